@@ -1,0 +1,57 @@
+"""The one question that geometry asks, and its plain exact answer.
+
+Take several groups of vectors and choose one vector for each group. Is there a belief at which every
+chosen vector is strictly better than all its rivals in that group? With one group this is pruning.
+With several it is the cross-sum: x + y is strictly best exactly where x and y both are.
+
+The rows of the linear program are the differences "chosen minus rival".
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from operator import sub
+from typing import NamedTuple, TypeAlias
+
+from exactpomdp.geometry.lp import maximin
+from exactpomdp.rational import IntVector
+
+Choice: TypeAlias = tuple[int, ...]
+Rival: TypeAlias = tuple[int, int]  # a group, and a vector's index in the contest
+
+
+class Ruling(NamedTuple):
+    """Either a belief at which the choice wins, or a mixture of rows that is nowhere positive."""
+
+    belief: IntVector | None
+    mixture: dict[Rival, int]
+
+
+@dataclass(frozen=True)
+class Contest:
+    """`groups[g]` ranges over the rivals of group g. A chosen vector may lie outside its range."""
+
+    vectors: Sequence[IntVector]
+    groups: Sequence[range]
+
+    def rule(self, choice: Choice, suspects: Sequence[Rival] = ()) -> Ruling:
+        """Decide exactly. `suspects` are rivals that may be enough to defeat the choice."""
+        if suspects and (ruling := self.rule_among(choice, suspects)).belief is None:
+            return ruling
+        rivals = [(g, j) for g, i in enumerate(choice) for j in self.groups[g] if j != i]
+        return self.rule_among(choice, [*suspects, *rivals], range(len(suspects)))
+
+    def rule_among(self, choice: Choice, rivals: Sequence[Rival], first: Sequence[int] = ()) -> Ruling:
+        vectors = self.vectors
+        if not rivals:
+            return Ruling((1,) * len(vectors[0]), {})
+        rows = [tuple(map(sub, vectors[choice[g]], vectors[j])) for g, j in rivals]
+        game = maximin(rows, sign_only=True, first=first)
+        if game.value > 0:
+            return Ruling(game.belief, {})
+        return Ruling(None, {rivals[i]: weight for i, weight in game.mixture.items()})
+
+
+def winners(contest: Contest, parents: Sequence[Choice], entrants: Sequence[int]) -> list[Choice]:
+    """Extend each parent by each entrant, and keep the choices that win somewhere."""
+    choices = ((*parent, j) for parent in parents for j in entrants)
+    return [choice for choice in choices if contest.rule(choice).belief is not None]
