@@ -1,0 +1,1 @@
+"""Models, beliefs and policies. This layer knows nothing of solvers or files."""
