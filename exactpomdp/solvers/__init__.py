@@ -1,0 +1,1 @@
+"""One algorithm a file, each beside its equation, and the result types."""
