@@ -1,0 +1,1 @@
+"""Readers and writers. docs/formats.md describes each format."""

@@ -1,0 +1,65 @@
+"""pomdp-solve's `.alpha` files: for each vector, a line with its action's index and a line of values."""
+
+from collections.abc import Iterator
+from fractions import Fraction
+from typing import NamedTuple
+
+from exactpomdp.errors import FormatError
+from exactpomdp.formats.files import FilePath, located, read_text, write_atomically
+from exactpomdp.model.pomdp import POMDP
+from exactpomdp.rational import Vector, clip, exact, rounded
+from exactpomdp.solvers.solution import Solution
+
+_DIGITS = 25
+
+
+class LabelledVectors(NamedTuple):
+    vectors: list[Vector]
+    actions: list[int]
+
+
+def content_lines(text: str) -> Iterator[tuple[int, list[str]]]:
+    """The number and words of each line that holds more than space or a comment."""
+    for number, line in enumerate(text.splitlines(), 1):
+        if words := line.partition("#")[0].split():
+            yield number, words
+
+
+def parse_alpha(text: str, model: POMDP, source: str = "", *, check_actions: bool = True) -> LabelledVectors:
+    lines = content_lines(text)
+    result = LabelledVectors([], [])
+    for number, words in lines:
+        if len(words) != 1 or not words[0].isdecimal() or len(words[0]) > 9:
+            found = clip(" ".join(words))
+            raise FormatError(f"expected an action's index alone on this line, not {found}", source, number)
+        with located(source, number):
+            result.actions.append(model.actions.find(int(words[0])) if check_actions else int(words[0]))
+        number, values = next(lines, (number, []))
+        with located(source, number):
+            result.vectors.append(tuple(map(exact, values)))
+        if len(values) != len(model.states):
+            message = f"the vector has {len(values)} values, but the model has {len(model.states)} states"
+            raise FormatError(message, source, number, "entry-count")
+    if not result.vectors:
+        raise FormatError("the file holds no vectors", source, kind="empty")
+    return result
+
+
+def read_alpha(path: FilePath, model: POMDP, *, check_actions: bool = True) -> LabelledVectors:
+    """The file's decimals, taken literally. Fractions p/q are accepted too."""
+    return parse_alpha(read_text(path), model, str(path), check_actions=check_actions)
+
+
+def _decimal(value: Fraction, rounding: str) -> str:
+    shown = format(rounded(value, _DIGITS, rounding), "f")
+    return shown if "." in shown else shown + ".0"
+
+
+def write_alpha(solution: Solution, path: FilePath) -> None:
+    """Rounded to 25 significant digits (downward for a lower bound), under the first of tied actions."""
+    rounding = "ROUND_HALF_EVEN" if solution.is_exact else "ROUND_FLOOR"
+    blocks = [
+        f"{plans[0].action if plans else 0}\n{''.join(_decimal(x, rounding) + ' ' for x in vector)}\n\n"
+        for vector, plans in zip(solution.vectors, solution.stage.plans)
+    ]
+    write_atomically(path, "".join(blocks))

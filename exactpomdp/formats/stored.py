@@ -1,0 +1,154 @@
+"""Exact solutions as versioned JSON, with their model and every stage."""
+
+import json
+from collections.abc import Sequence
+from fractions import Fraction
+from typing import Any
+
+from exactpomdp.errors import FormatError, InputError, LimitError
+from exactpomdp.formats.files import FilePath, located, parse_json, read_text, write_atomically
+from exactpomdp.geometry.pruning import read_vectors
+from exactpomdp.model.graph import PlanGraph
+from exactpomdp.model.mdp import MDP
+from exactpomdp.model.pomdp import POMDP
+from exactpomdp.model.rewards import Table
+from exactpomdp.rational import MAX_DIGITS, clip, exact, integers, terminating, text, texts
+from exactpomdp.solvers.mdp import MDPSolution
+from exactpomdp.solvers.solution import FiniteSolution, InfiniteSolution
+from exactpomdp.solvers.stage import Plan, Stage
+
+FORMAT = "exactpomdp-solution"
+VERSION = 1
+
+
+def _storable(values: Sequence[Fraction]) -> list[str]:
+    words = texts(values)
+    if any(len(part) > MAX_DIGITS for word in words for part in word.split("/")):
+        raise LimitError(
+            f"the solution has a number past the limit of {MAX_DIGITS:,} digits, so it cannot be saved"
+        )
+    return words
+
+
+def _encode_model(model: POMDP) -> dict[str, Any]:
+    def number(p: Fraction) -> str:
+        # Only a row of decimals may miss 1, so the rows of a model as written must stay decimals.
+        decimal = None if model.rescaled else terminating(p)
+        return text(p) if decimal is None else format(decimal, "f")
+
+    def table(rows: Table) -> list[Any]:
+        return [[[[i, number(p)] for i, p in row] for row in matrix] for matrix in rows]
+
+    return {
+        "states": model.states,
+        "actions": model.actions,
+        "observations": model.observations,
+        "discount": text(model.discount),
+        "values": model.values,
+        "as_written": not model.rescaled,
+        "start": list(map(number, model.start)),
+        "T": table(model.transition_rows),
+        "O": table(model.observation_rows),
+        "R": [
+            [text(r / sum(p for _, p in row)) for r, row in zip(*pair)] for pair in zip(model.r, model.flow)
+        ],
+    }
+
+
+def _decode_model(data: dict[str, Any]) -> POMDP:
+    transition, observation = ([[dict(row) for row in matrix] for matrix in data[key]] for key in "TO")
+    sign = {"reward": 1, "cost": -1}[data["values"]]
+    return POMDP(
+        **{
+            key: data[key] for key in ("states", "actions", "observations", "discount", "start", "as_written")
+        },
+        **{data["values"]: [[sign * exact(x) for x in row] for row in data["R"]]},
+        transition=transition,
+        observation=observation,
+    )
+
+
+def _encode_stage(stage: Stage) -> dict[str, Any]:
+    vectors = [{"values": _storable(vector), "plans": plans} for vector, plans in zip(stage, stage.plans)]
+    return {"candidates": stage.candidates, "lp_calls": stage.lp_calls, "vectors": vectors}
+
+
+def _decode_stage(data: dict[str, Any], model: POMDP, earlier: int | None) -> Stage:
+    """`earlier` is the size of the stage that plans point into: 0 for terminal vectors, None for no links."""
+    rows, scale = integers(read_vectors((entry["values"] for entry in data["vectors"]), len(model.states)))
+    plans = tuple(
+        tuple(Plan(model.actions.find(a), tuple(after)) for a, after in entry["plans"])
+        for entry in data["vectors"]
+    )
+    width = len(model.observations) if earlier else 0
+    for tied in plans:
+        linked = all(
+            len(p.successors) == width and set(p.successors) <= set(range(earlier or 0)) for p in tied
+        )
+        if not linked or bool(tied) == (earlier == 0):
+            raise InputError("a vector's plan is missing, or points outside the previous stage")
+    if rows != sorted(set(rows)):
+        raise InputError("a stage's vectors must be distinct and in lexicographic order")
+    return Stage(tuple(rows), scale, plans, int(data["candidates"]), int(data["lp_calls"]))
+
+
+def save_solution(solution: FiniteSolution | InfiniteSolution | MDPSolution, path: FilePath) -> None:
+    data: dict[str, Any] = {"format": FORMAT, "version": VERSION, "status": solution.status}
+    if isinstance(solution, MDPSolution):
+        data |= {"kind": "mdp", "model": _encode_model(solution.model.hidden), "horizon": solution.horizon}
+        data |= {"estimate": _storable(solution.estimate), "q": list(map(_storable, solution.q))}
+        data |= {"error": _storable([solution.error])[0], "iterations": solution.iterations}
+    elif isinstance(solution, FiniteSolution):
+        data |= {"kind": "finite", "model": _encode_model(solution.model), "method": solution.method}
+        data["stages"] = list(map(_encode_stage, solution.stages))
+    else:
+        data |= {"kind": "infinite", "model": _encode_model(solution.model), "width": text(solution.width)}
+        data |= {"nodes": solution.graph.nodes, "node_vectors": list(map(_storable, solution.node_vectors))}
+        data["envelope"] = _encode_stage(solution.envelope)
+    write_atomically(path, json.dumps(data, separators=(",", ":")) + "\n")
+
+
+def _decode(data: dict[str, Any]) -> FiniteSolution | InfiniteSolution | MDPSolution:
+    model, status = _decode_model(data["model"]), data["status"]
+    size = len(model.states)
+    if status not in ("optimal", "bounded", "stopped"):
+        raise InputError(f"unknown status {clip(status)}")
+    if data["kind"] == "mdp":
+        estimate, *q = read_vectors([data["estimate"], *data["q"]], size)
+        error, iterations = exact(data["error"]), int(data["iterations"])
+        return MDPSolution(
+            MDP.underlying(model), status, data["horizon"], estimate, tuple(q), error, iterations
+        )
+    if data["kind"] == "finite":
+        stages = [_decode_stage(data["stages"][0], model, 0)]
+        for entry in data["stages"][1:]:
+            stages.append(_decode_stage(entry, model, len(stages[-1])))
+        return FiniteSolution(model, tuple(stages), status, str(data["method"]))
+    graph, vectors = PlanGraph(model, data["nodes"]), tuple(read_vectors(data["node_vectors"], size))
+    if len(vectors) != len(graph):
+        raise InputError(f"there are {len(vectors)} vectors for {len(graph)} nodes")
+    envelope = _decode_stage(data["envelope"], model, len(graph) if status == "optimal" else None)
+    return InfiniteSolution(model, status, graph, vectors, envelope, exact(data["width"]))
+
+
+def decode_solution(data: Any, source: str = "") -> FiniteSolution | InfiniteSolution | MDPSolution:
+    with located(source):
+        if not isinstance(data, dict) or data.get("format") != FORMAT:
+            raise InputError(f'this is not a saved solution: it lacks "format": "{FORMAT}"')
+        if data.get("version") != VERSION:
+            raise InputError(
+                f"version {clip(data.get('version'))} is unknown: this release reads version {VERSION}"
+            )
+        try:
+            return _decode(data)
+        except InputError:
+            raise
+        except (LookupError, TypeError, ValueError, ArithmeticError) as error:
+            raise FormatError(
+                f"the solution is damaged: a field is missing or malformed ({error})", source
+            ) from None
+
+
+def load_solution(path: FilePath) -> FiniteSolution | InfiniteSolution | MDPSolution:
+    """Loading checks the file's shape, not its mathematics; that is what certificates are for."""
+    return decode_solution(parse_json(read_text(path), str(path)), str(path))
