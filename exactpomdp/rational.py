@@ -138,8 +138,23 @@ def normal(value: Any) -> Any:
     return value if is_symbolic(value) else exact(value)
 
 
-def dot(left: Iterable[Fraction], right: Iterable[Fraction | int]) -> Fraction:
-    return sum((x * y for x, y in zip(left, right) if x), ZERO)
+def weighted_sum(terms: Sequence[tuple[Fraction, Fraction]]) -> Fraction:
+    """A sum of products, reduced once at the end: `Fraction` would take a gcd at every step."""
+    try:
+        below = [x.denominator * y.denominator for x, y in terms]
+    except AttributeError:  # symbolic
+        return normal(sum(x * y for x, y in terms))  # type: ignore[no-any-return]
+    scale = lcm(*below)
+    return Fraction(sum([x.numerator * y.numerator * (scale // d) for (x, y), d in zip(terms, below)]), scale)
+
+
+def dot(left: Iterable[Fraction], right: Iterable[Fraction]) -> Fraction:
+    return weighted_sum(list(zip(left, right)))
+
+
+def mass(row: Iterable[tuple[int, Fraction]]) -> Fraction:
+    """The sum of a sparse row."""
+    return weighted_sum([(p, ONE) for _, p in row])
 
 
 def integers(vectors: Iterable[Sequence[Fraction]]) -> tuple[list[IntVector], int]:

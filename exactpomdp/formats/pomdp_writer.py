@@ -9,7 +9,7 @@ from exactpomdp.formats.statements import RESERVED
 from exactpomdp.model.mdp import MDP
 from exactpomdp.model.names import Names
 from exactpomdp.model.pomdp import POMDP
-from exactpomdp.rational import rounded, terminating, text
+from exactpomdp.rational import mass, rounded, terminating, text
 
 _PORTABLE_NAME = re.compile(r"[A-Za-z][A-Za-z0-9_\-]*")
 _DOUBLE_DIGITS = 17
@@ -60,7 +60,7 @@ def dumps(model: POMDP | MDP, *, decimals: bool = False) -> str:
     for action, rewards, rows in zip(actions, world.r, world.flow):
         for state, r, row in zip(states, rewards, rows):
             # A reader weighs this by the row's mass, which in a model as written need not be 1.
-            value = (-r if as_costs else r) / sum(p for _, p in row)
+            value = (-r if as_costs else r) / mass(row)
             lines.append(f"R: {action} : {state} : {anywhere} {_number(value, decimals)}")
     return "\n".join(lines) + "\n"
 

@@ -1,6 +1,7 @@
 """Cassandra's format cut into statements. Line breaks mean nothing, and only locate errors."""
 
 import re
+from bisect import bisect_right
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -12,11 +13,11 @@ TABLES = ("T", "O", "R")
 RESERVED = frozenset(
     (*PREAMBLE, *TABLES, "start", "include", "exclude", "uniform", "identity", "reset", "reward", "cost")
 )
-_HEADS = {word.lower(): word for word in (*PREAMBLE, *TABLES, "start")}
-
-# A detached sign joins its number, and spaces round a slash go. Anything else is a colon or a word.
-_DETACHED = re.compile(r"(?<![^\s:])([+-])[ \t]+(?=[\d.])|(?<=\d)[ \t]*(/)[ \t]*(?=\d)")
-_TOKEN = re.compile(r"[:*]|[^\s:*]+")
+_SUBSETS = ("include", "exclude")
+_HEADS = {head.lower(): head for head in (*PREAMBLE, *TABLES, "start", "start include", "start exclude")}
+_COMMENT = re.compile(r"#.*")
+# A detached sign joins its number, and the spaces round a slash go.
+_DETACHED = re.compile(r"([+-])(?<![^\s:][+-])[ \t]+(?=[\d.])|[ \t]?(/)[ \t]*")
 
 
 class Statement(NamedTuple):
@@ -28,51 +29,53 @@ class Statement(NamedTuple):
     data: list[str]
 
 
-def statements(text: str, source: str) -> Iterator[Statement]:
+def _tokens(text: str) -> tuple[list[str], list[int]]:
+    """The words, and how many of them precede the end of each line."""
+    plain = _DETACHED.sub(r"\1\2", _COMMENT.sub("", text.replace("\r\n", "\n").replace("\r", "\n")))
     words: list[str] = []
-    lines: list[int] = []
-    for number, line in enumerate(re.split(r"\r\n?|\n", text), 1):
-        found = _TOKEN.findall(_DETACHED.sub(r"\1\2", line.partition("#")[0]))
+    ends = []
+    for line in plain.replace(":", " : ").replace("*", " * ").split("\n"):
+        found = line.split()
         if found and words and words[-1] in ("+", "-") and found[0] != ":":
             words[-1] += found.pop(0)
         words += found
-        lines += [number] * len(found)
-    if not words:
+        ends.append(len(words))
+    return words, ends
+
+
+def statements(text: str, source: str) -> Iterator[Statement]:
+    """Indices come in a run of "word :" pairs, so the first colon after that run heads the next statement."""
+    words, ends = _tokens(text)
+    count = len(words)
+    if not count:
         raise FormatError("the file holds no model", source, kind="empty")
+    words += ["", ":"]
 
-    def head_at(i: int) -> tuple[str, int] | None:
-        """A statement begins at a word that is followed by a colon and does not itself follow one."""
-        ahead = [word.lower() for word in words[i : i + 3]]
-        if ahead in (["start", "include", ":"], ["start", "exclude", ":"]):
-            return f"start {ahead[1]}", i + 3
-        if ahead[1:2] != [":"] or words[i] == ":":
-            return None
-        if ahead[0] not in _HEADS:
-            raise FormatError(f"{clip(words[i] + ':')} is not a statement of this format", source, lines[i])
-        return _HEADS[ahead[0]], i + 2
+    def next_head(i: int) -> tuple[int, int]:
+        """Where the next statement begins, and where its colon is."""
+        colon = words.index(":", i)
+        two_words = (
+            colon - 2 >= i and words[colon - 2].lower() == "start" and words[colon - 1].lower() in _SUBSETS
+        )
+        return max(i, colon - 1 - two_words), colon
 
-    i, count = 0, len(words)
-    while i < count:
-        line_number = lines[i]
-        begun = head_at(i)
-        if begun is None:
-            hint = (
-                "a colon must follow it"
-                if words[i].lower() in _HEADS
-                else "expected a statement such as 'states:'"
-            )
-            hint = "XML such as POMDPX is not read: convert it to .POMDP" if words[i][0] == "<" else hint
-            raise FormatError(f"unexpected {clip(words[i])}: {hint}", source, line_number)
-        head, i = begun
-        fields = []
-        if head in TABLES:
-            fields = words[i : i + 1]
-            i += 1
-            while i + 1 < count and words[i] == ":":
-                fields.append(words[i + 1])
-                i += 2
-        end = i
-        while end < count and not (words[end][0].isalpha() and head_at(end)):
-            end += 1
-        yield Statement(line_number, head, fields, words[i:end])
-        i = end
+    begin, colon = next_head(0)
+    if begin:
+        hint = (
+            "a colon must follow it"
+            if words[0].lower() in _HEADS
+            else "expected a statement such as 'states:'"
+        )
+        hint = "XML such as POMDPX is not read: convert it to .POMDP" if words[0][0] == "<" else hint
+        raise FormatError(f"unexpected {clip(words[0])}: {hint}", source, bisect_right(ends, 0) + 1)
+    while begin < count:
+        line, name = bisect_right(ends, begin) + 1, " ".join(words[begin:colon])
+        if (head := _HEADS.get(name.lower())) is None:
+            raise FormatError(f"{clip(name + ':')} is not a statement of this format", source, line)
+        i = colon
+        while head in TABLES and words[i] == ":" and i + 1 < count:
+            i += 2
+        fields = words[colon + 1 : i : 2]
+        i += not fields
+        begin, colon = next_head(i)
+        yield Statement(line, head, fields, words[i:begin])

@@ -11,8 +11,8 @@ from exactpomdp.geometry.pruning import read_vectors
 from exactpomdp.model.graph import PlanGraph
 from exactpomdp.model.mdp import MDP
 from exactpomdp.model.pomdp import POMDP
-from exactpomdp.model.rewards import Table
-from exactpomdp.rational import MAX_DIGITS, clip, exact, integers, terminating, text, texts
+from exactpomdp.model.sparse import Table
+from exactpomdp.rational import MAX_DIGITS, clip, exact, integers, mass, terminating, text, texts
 from exactpomdp.solvers.mdp import MDPSolution
 from exactpomdp.solvers.solution import FiniteSolution, InfiniteSolution
 from exactpomdp.solvers.stage import Plan, Stage
@@ -49,9 +49,7 @@ def _encode_model(model: POMDP) -> dict[str, Any]:
         "start": list(map(number, model.start)),
         "T": table(model.transition_rows),
         "O": table(model.observation_rows),
-        "R": [
-            [text(r / sum(p for _, p in row)) for r, row in zip(*pair)] for pair in zip(model.r, model.flow)
-        ],
+        "R": [[text(r / mass(row)) for r, row in zip(*pair)] for pair in zip(model.r, model.flow)],
     }
 
 

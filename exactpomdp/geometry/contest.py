@@ -45,10 +45,21 @@ class Contest:
         if not rivals:
             return Ruling((1,) * len(vectors[0]), {})
         rows = [tuple(map(sub, vectors[choice[g]], vectors[j])) for g, j in rivals]
+        if len(rows) == 2 and (weights := _cancel(*rows)):
+            return Ruling(None, dict(zip(rivals, weights)))
         game = maximin(rows, sign_only=True, first=first)
         if game.value > 0:
             return Ruling(game.belief, {})
         return Ruling(None, {rivals[i]: weight for i, weight in game.mixture.items()})
+
+
+def _cancel(first: IntVector, second: IntVector) -> tuple[int, int] | None:
+    """A shortcut for the commonest exact tie: two rows that cancel, where two regions only touch."""
+    top = max(first)
+    opposite = -second[first.index(top)]
+    if top > 0 and opposite > 0 and all(x * opposite + y * top <= 0 for x, y in zip(first, second)):
+        return opposite, top
+    return None
 
 
 def winners(contest: Contest, parents: Sequence[Choice], entrants: Sequence[int]) -> list[Choice]:

@@ -1,5 +1,6 @@
 """Contests decided by the compiled filter, with exact arithmetic for whatever it cannot prove."""
 
+import contextlib
 from bisect import bisect_right
 from collections.abc import Sequence
 from itertools import chain
@@ -15,12 +16,13 @@ from exactpomdp.rational import IntVector
 
 def to_limbs(vectors: Sequence[IntVector]) -> Ints:
     entries = list(chain.from_iterable(vectors))
+    with contextlib.suppress(OverflowError):
+        small = np.array(entries, np.int64).reshape(len(vectors), -1)
+        return np.stack([small & 0xFFFFFFFF, small >> 32], axis=2)
     count = max(map(int.bit_length, entries)) // 32 + 1
-    size = 4 * count
-    data = b"".join([entry.to_bytes(size, "little", signed=True) for entry in entries])
-    limbs = np.frombuffer(data, "<u4").astype(np.int64).reshape(len(vectors), -1, count)
-    limbs[:, :, -1] = limbs[:, :, -1].astype(np.int32)
-    return limbs
+    size, bias = 4 * count, 1 << (32 * count - 1)  # only differences matter, so a bias can replace the sign
+    data = b"".join([(entry + bias).to_bytes(size, "little") for entry in entries])
+    return np.frombuffer(data, "<u4").astype(np.int64).reshape(len(vectors), -1, count)
 
 
 class Proposals(NamedTuple):

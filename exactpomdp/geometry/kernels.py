@@ -5,7 +5,7 @@ comes only from `find_threat`, and LOSES only from `refutes` or a row with no po
 rest on `difference`, `is_positive` and `COARSE_ERROR`, whose bounds docs/floats.md proves.
 Anything else is UNSURE and goes to exact arithmetic.
 
-Integers arrive as `limbs[vector, state, k]`: 32-bit digits, least first, the last one signed.
+Integers arrive as `limbs[vector, state, k]`: 32-bit digits, least first. The last may be signed.
 """
 
 import contextlib
@@ -24,7 +24,7 @@ LOSES, WINS, UNSURE = 0, 1, 2
 
 # The proved bounds, each multiplied by (number of terms + 8).
 RELATIVE_ERROR = 2.0**-52
-COARSE_ERROR = 2.0**-50
+COARSE_ERROR = 2.0**-49
 # Smaller entries of a row are raised to this size, and smaller weights never occur: no underflow.
 TINY_ENTRY = 2.0**-200
 TINY_WEIGHT = 2.0**-100
@@ -34,6 +34,7 @@ _LIMB_SCALE = np.array([2.0 ** (-32 * k) for k in range(12)])
 # is just zero for the raised rows is provably negative for the true ones, and true zeros stay zero.
 LIFT = 2.0**-38
 NOISE = 2.0**-46
+BLOCK = 256
 
 
 def compiled(function: Function) -> Function:
@@ -138,7 +139,13 @@ def _evaluate(coarse: Floats, first: int, end: int, belief: Floats, values: Floa
     out = values[first:end]
     for j in range(end - first):
         out[j] = 4.0
-    for s in range(coarse.shape[0]):
+    n = coarse.shape[0]
+    for s in range(0, n - 2, 3):
+        p, q, r = belief[s], belief[s + 1], belief[s + 2]
+        x, y, z = coarse[s, first:end], coarse[s + 1, first:end], coarse[s + 2, first:end]
+        for j in range(end - first):
+            out[j] += p * x[j] + q * y[j] + r * z[j]
+    for s in range(n - n % 3, n):
         weight, column = belief[s], coarse[s, first:end]
         for j in range(end - first):
             out[j] += weight * column[j]
@@ -180,8 +187,10 @@ def find_threat(
     The belief has entries of at least TINY_WEIGHT that sum to at most 2. `row` receives the difference.
     """
     _evaluate(coarse, first, end, belief, values)
-    _evaluate(coarse, i, i + 1, belief, values)
-    safe = values[i] - (belief.shape[0] + 8) * 2.0 * COARSE_ERROR
+    own = 4.0
+    for s in range(belief.shape[0]):
+        own += belief[s] * coarse[s, i]
+    safe = own - (belief.shape[0] + 8) * COARSE_ERROR
     values[i] = 2.0
     rivals = values[first:end]
     close = 0
@@ -283,6 +292,7 @@ def _search(
     for s in range(n):
         belief[s], rivals[s] = hint[s], -1
     g = levels - 1
+    first = groups[g, 0] + (min(choice[g], groups[g, 1] - 1) - groups[g, 0]) // BLOCK * BLOCK
     for step in range(40 * n + 100):
         negative = -1
         if step:
@@ -313,14 +323,18 @@ def _search(
             mass += belief[s]
         if not mass <= 1.5:
             break
-        j = -1
-        for _ in range(levels):
-            j = find_threat(limbs, coarse, groups[g, 0], groups[g, 1], choice[g], belief, values, row, places)
-            g = g - 1 if g else levels - 1
-            if j >= 0:
-                break
-        if j < 0:
-            return WINS
+        # One lap of all the rivals, a block at a time, from the block that last held a threat.
+        j, lap_group, lap_first = -1, g, first
+        while j < 0:
+            end = min(first + BLOCK, groups[g, 1])
+            j = find_threat(limbs, coarse, first, end, choice[g], belief, values, row, places)
+            if j < 0 or groups[g, 1] - groups[g, 0] <= BLOCK:
+                if end == groups[g, 1]:
+                    g = g - 1 if g else levels - 1
+                    end = groups[g, 0]
+                first = end
+            if j < 0 and g == lap_group and first == lap_first:
+                return WINS
         rises = False
         for s in range(n):
             rises |= row[s] > 0.0
@@ -340,7 +354,7 @@ def _search(
         for s in range(n):
             rows[k, s] = row[s]
     for k in range(n):
-        if not -table[n, k] > NOISE:
+        if not -table[n, k] > 2.0**10 * LIFT:
             rivals[k] = -1
     return UNSURE
 

@@ -1,10 +1,10 @@
 """Where geometry's work runs: the compiled filter's loader, and pools of workers."""
 
 import importlib
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor, Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
-from collections import deque
 from functools import cache
 from typing import Any, TypeVar
 

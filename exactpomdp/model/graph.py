@@ -130,7 +130,7 @@ class PlanGraph(Displayable):
 
     def value(self, belief: Any = None) -> Fraction:
         """The exact value of a run from this belief."""
-        return normal(dot(self.model.belief(belief), self.vectors[self.first_node(belief)]))  # type: ignore[no-any-return]
+        return dot(self.model.belief(belief), self.vectors[self.first_node(belief)])
 
     def trim(self, belief: Any = None) -> Self:
         """The nodes that a run from this belief can reach with positive probability. It starts at node 0."""

@@ -12,11 +12,12 @@ from fractions import Fraction
 from functools import cached_property
 from typing import Any, NamedTuple, NoReturn, Self
 
-from exactpomdp.errors import ImpossibleObservationError, InputError, LimitError, UndecidableError
+from exactpomdp.errors import ImpossibleObservationError, InputError, UndecidableError
 from exactpomdp.model import tables
 from exactpomdp.model.display import Displayable
 from exactpomdp.model.names import Key, Names, listing
-from exactpomdp.model.rewards import RewardRules, Row, Table
+from exactpomdp.model.rewards import RewardRules
+from exactpomdp.model.sparse import Table, check_cells, dense, joint_table
 from exactpomdp.model.specification import Specification, read_discount, specify
 from exactpomdp.model.tables import Adjustment
 from exactpomdp.rational import (
@@ -28,25 +29,19 @@ from exactpomdp.rational import (
     is_float,
     is_symbolic,
     literal,
+    mass,
     normal,
     pretty,
+    weighted_sum,
 )
 
 BELIEF_TOLERANCE = Fraction(1, 10**9)
-MAX_DENSE_CELLS = 100_000_000
 
 
 class Successor(NamedTuple):
     observation: str
     probability: Fraction
     belief: Vector
-
-
-def dense(row: Row, length: int) -> Vector:
-    full = [ZERO] * length
-    for i, p in row:
-        full[i] = p
-    return tuple(full)
 
 
 class POMDP(Displayable):
@@ -165,8 +160,7 @@ class POMDP(Displayable):
         return self.from_specification(self.specification, as_written=True) if self.adjustments else self
 
     def _dense(self, table: Table, width: int) -> tuple[tuple[Vector, ...], ...]:
-        if len(self.actions) * len(self.states) * width > MAX_DENSE_CELLS:
-            raise LimitError(f"the full table is past the limit of {MAX_DENSE_CELLS:,} cells")
+        check_cells(len(self.actions) * len(self.states) * width)
         return tuple(tuple(dense(row, width) for row in rows) for rows in table)
 
     @cached_property
@@ -182,37 +176,22 @@ class POMDP(Displayable):
     @cached_property
     def joint(self) -> tuple[Table, ...]:
         """joint[a][o][s] lists each s' with its nonzero T(s' | s, a) O(o | s', a)."""
-        if len(self.actions) * len(self.states) * len(self.observations) > MAX_DENSE_CELLS:
-            raise LimitError(
-                f"states times actions times observations is past the limit of {MAX_DENSE_CELLS:,}"
-            )
-        result = []
-        for rows, sensor in zip(self.transition_rows, self.observation_rows):
-            by_observation: list[list[Row]] = [[()] * len(rows) for _ in self.observations]
-            for s, row in enumerate(rows):
-                found: dict[int, list[tuple[int, Fraction]]] = {}
-                for t, p in row:
-                    for o, q in sensor[t]:
-                        found.setdefault(o, []).append((t, p * q))
-                for o, entries in found.items():
-                    by_observation[o][s] = tuple(entries)
-            result.append(tuple(map(tuple, by_observation)))
-        return tuple(result)
+        return joint_table(self.transition_rows, self.observation_rows, len(self.observations))
 
     @cached_property
     def flow(self) -> Table:
         """T(s' | s, a) times the mass of O's row at s'. It differs from T only in a model as written."""
-        masses = [[normal(sum((q for _, q in row), ZERO)) for row in rows] for rows in self.observation_rows]
+        masses = [list(map(mass, rows)) for rows in self.observation_rows]
         return tuple(
-            tuple(tuple((t, p * mass[t]) for t, p in row) for row in rows)
-            for rows, mass in zip(self.transition_rows, masses)
+            tuple(tuple((t, p * sensed[t]) for t, p in row) for row in rows)
+            for rows, sensed in zip(self.transition_rows, masses)
         )
 
     @cached_property
     def contraction(self) -> Fraction:
         """The discount times the largest row mass of T and O together: the backup's Lipschitz constant."""
         self.require_numbers("the contraction factor")
-        return self.discount * max(sum((p for _, p in row), ZERO) for rows in self.flow for row in rows)
+        return self.discount * max(mass(row) for rows in self.flow for row in rows)
 
     def require_contraction(self) -> None:
         if self.contraction >= 1:
@@ -286,7 +265,7 @@ class POMDP(Displayable):
                 raise InputError(
                     f"the belief gives state {self.states[s]} the negative probability {brief(p)}"
                 )
-        total = normal(sum((p for _, p in row), ZERO))
+        total = mass(row)
         if is_symbolic(total) or abs(total - 1) > BELIEF_TOLERANCE:
             raise InputError(
                 f"the belief sums to {pretty(total)}, not 1; fractions such as 1/3 may be written"
@@ -300,7 +279,7 @@ class POMDP(Displayable):
         return belief
 
     def expected_reward(self, belief: Any, action: Key) -> Fraction:
-        return normal(dot(self.belief(belief), self.r[self.actions.find(action)]))  # type: ignore[no-any-return]
+        return dot(self.belief(belief), self.r[self.actions.find(action)])
 
     def predict(self, belief: Any, action: Key) -> Vector:
         """The distribution of the next state, before any observation."""
@@ -319,7 +298,7 @@ class POMDP(Displayable):
                 joint.setdefault(o, []).append((t, p * q))
         result = []
         for o, row in sorted(joint.items()):
-            total = normal(sum(p for _, p in row))
+            total = mass(row)
             after = dense(tuple((t, normal(p / total)) for t, p in row), len(self.states))
             result.append(Successor(self.observations[o], total, after))
         return result
@@ -345,7 +324,7 @@ class POMDP(Displayable):
     def project(self, a: int, o: int, vector: Sequence[Fraction]) -> Vector:
         """The discounted share of a continuation's vector that comes through one observation."""
         return tuple(
-            normal(self.discount * sum((p * vector[t] for t, p in row), ZERO)) for row in self.joint[a][o]
+            normal(self.discount * weighted_sum([(p, vector[t]) for t, p in row])) for row in self.joint[a][o]
         )
 
     def backup(self, a: int, continuations: Sequence[Sequence[Fraction]]) -> Vector:

@@ -7,13 +7,11 @@ Wildcards are never expanded: only the cells that T and O can reach are visited.
 
 from collections.abc import Iterable, Sequence
 from fractions import Fraction
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 from exactpomdp.clock import checkpoint
-from exactpomdp.rational import ZERO, Vector, normal
-
-Row: TypeAlias = tuple[tuple[int, Fraction], ...]  # the nonzero entries, by index
-Table: TypeAlias = tuple[tuple[Row, ...], ...]  # by action, then state
+from exactpomdp.model.sparse import Row, Table
+from exactpomdp.rational import ZERO, Vector, dot, mass, weighted_sum
 
 
 class Rule(NamedTuple):
@@ -34,32 +32,33 @@ class RewardRules:
         self._on_arrival = {rule[:2] for rule in self.rules if rule.arrival is not None}
         self._on_observation = {rule[:2] for rule in self.rules if rule.observation is not None}
 
-    def cells(
-        self, a: int, s: int, arrivals: Iterable[int], sensor: Sequence[Row], masses: Vector
-    ) -> list[Fraction]:
-        """For each s', the sum over o of O(o | s', a) R(a, s, s', o)."""
+    def cells(self, a: int, s: int, row: Row, sensor: Sequence[Row], masses: Vector) -> list[Fraction]:
+        """For each s' in the row, the sum over o of O(o | s', a) R(a, s, s', o)."""
         starts = [key for key in ((a, s), (a, None), (None, s), (None, None)) if key in self._starts]
 
-        def value(t: int | None, o: int | None) -> Fraction:
-            keys = ((*start, u, z) for start in starts for u in {t, None} for z in {o, None})
-            latest = max((self._latest.get(key, -1) for key in keys), default=-1)
+        def value(*ends: tuple[int | None, int | None]) -> Fraction:
+            latest = max([self._latest.get(start + end, -1) for start in starts for end in ends], default=-1)
             return self.rules[latest].value if latest >= 0 else ZERO
 
+        anywhere = None, None
         if not self._on_observation.isdisjoint(starts):
-            return [sum((p * value(t, o) for o, p in sensor[t]), ZERO) for t in arrivals]
-        if not self._on_arrival.isdisjoint(starts):
-            return [masses[t] * value(t, None) for t in arrivals]
-        constant = value(None, None)
-        return [constant if masses[t] == 1 else masses[t] * constant for t in arrivals]
+            return [
+                weighted_sum([(p, value((t, o), (t, None), (None, o), anywhere)) for o, p in sensor[t]])
+                for t, _ in row
+            ]
+        if self._on_arrival.isdisjoint(starts):
+            values = [value(anywhere)] * len(row)
+        else:
+            values = [value((t, None), anywhere) for t, _ in row]
+        return [x if masses[t] == 1 else masses[t] * x for (t, _), x in zip(row, values)]
 
     def expected(self, transition: Table, sensor: Table) -> tuple[Vector, ...]:
         table = []
         for a, rows in enumerate(transition):
-            masses = tuple(normal(sum((p for _, p in row), ZERO)) for row in sensor[a])
+            masses = tuple(map(mass, sensor[a]))
             rewards = []
             for s, row in enumerate(rows):
                 checkpoint()
-                cells = self.cells(a, s, (t for t, _ in row), sensor[a], masses)
-                rewards.append(normal(sum((p * cell for (_, p), cell in zip(row, cells) if cell != 0), ZERO)))
+                rewards.append(dot([p for _, p in row], self.cells(a, s, row, sensor[a], masses)))
             table.append(tuple(rewards))
         return tuple(table)

@@ -10,7 +10,8 @@ from exactpomdp.clock import checkpoint
 from exactpomdp.errors import InputError
 from exactpomdp.model import tables
 from exactpomdp.model.names import Names
-from exactpomdp.model.rewards import RewardRules, Row, Table
+from exactpomdp.model.rewards import RewardRules
+from exactpomdp.model.sparse import Row, Table
 from exactpomdp.model.tables import Adjustment, WrittenRow
 from exactpomdp.rational import is_symbolic, pretty
 

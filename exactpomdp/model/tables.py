@@ -4,16 +4,19 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from fractions import Fraction
+from functools import lru_cache
 from itertools import product
 from typing import Any, TypeAlias
 
 from exactpomdp.errors import InputError, RowSumError
 from exactpomdp.model.names import Names
-from exactpomdp.model.rewards import Row, Rule
-from exactpomdp.rational import ONE, ZERO, Spelled, clip, is_sequence, is_symbolic, normal, pretty, spelled
+from exactpomdp.model.rewards import Rule
+from exactpomdp.model.sparse import Row
+from exactpomdp.rational import ONE, Spelled, clip, is_sequence, is_symbolic, mass, normal, pretty, spelled
 
 WrittenRow: TypeAlias = tuple[tuple[int, Spelled], ...]
 ROW_TOLERANCE = Fraction(1, 100_000)
+_from_decimal = lru_cache(4096)(Fraction)  # a file repeats a few numbers many times
 
 
 @dataclass(frozen=True)
@@ -38,7 +41,7 @@ def number(value: Any) -> Any:
 
 
 def fraction(value: Any) -> Fraction:
-    return Fraction(value) if isinstance(value, Decimal) else value  # type: ignore[no-any-return]
+    return _from_decimal(value) if isinstance(value, Decimal) else value  # type: ignore[no-any-return]
 
 
 def check_row(row: WrittenRow, place: Callable[[], str], names: Names) -> tuple[Row, Fraction]:
@@ -49,7 +52,7 @@ def check_row(row: WrittenRow, place: Callable[[], str], names: Names) -> tuple[
             raise InputError(
                 f"{place()} gives {names.kind} {names[i]} the probability {pretty(p)}, outside [0, 1]"
             )
-    total = normal(sum((p for _, p in entries), ZERO))
+    total = mass(entries)
     if total != 1:
         rounded = any(isinstance(p, Decimal) and p != 1 for _, p in row)
         if is_symbolic(total) or not rounded or abs(total - 1) > ROW_TOLERANCE:

@@ -16,7 +16,7 @@ from exactpomdp.model.display import Displayable
 from exactpomdp.model.names import Key
 from exactpomdp.model.pomdp import POMDP
 from exactpomdp.model.tables import fraction, number
-from exactpomdp.rational import ZERO, Vector, clip, dot, normal
+from exactpomdp.rational import ZERO, Vector, clip, dot
 
 
 @dataclass(frozen=True, init=False, eq=False, repr=False)
@@ -101,7 +101,7 @@ class PolicyTree(Displayable):
         return self.vectors(model)[id(self)]
 
     def value(self, model: POMDP, belief: Any = None) -> Fraction:
-        return normal(dot(model.belief(belief), self.vector(model)))  # type: ignore[no-any-return]
+        return dot(model.belief(belief), self.vector(model))
 
     def __hash__(self) -> int:
         return self._hash

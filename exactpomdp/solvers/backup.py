@@ -15,10 +15,10 @@ from exactpomdp.clock import checkpoint
 from exactpomdp.geometry import Geometry
 from exactpomdp.geometry.engine import Hints, join_hints
 from exactpomdp.model.pomdp import POMDP
+from exactpomdp.model.sparse import IntRow, integer_table, joint_table
 from exactpomdp.rational import IntVector
 from exactpomdp.solvers.stage import Plan, Stage
 
-IntRow: TypeAlias = tuple[tuple[int, int], ...]
 Column: TypeAlias = Sequence[int]
 
 
@@ -29,12 +29,14 @@ class Projection:
     so pruning can work with one coordinate for each `pattern`.
     """
 
-    def __init__(self, rows: Sequence[IntRow]) -> None:
+    def __init__(self, rows: Sequence[IntRow], weight: int) -> None:
+        checkpoint()
+        rows = rows if weight else [()] * len(rows)
         factors = [gcd(*[m for _, m in row]) for row in rows]
         shapes = [tuple([(t, m // factor) for t, m in row]) for row, factor in zip(rows, factors)]
         self.patterns = tuple(sorted(set(shapes) - {()}))
         place = {pattern: k for k, pattern in enumerate(self.patterns)}
-        self._states = [(place.get(shape, 0), factor) for shape, factor in zip(shapes, factors)]
+        self._states = [(place.get(shape, 0), factor * weight) for shape, factor in zip(shapes, factors)]
         self.is_diagonal = self.patterns == tuple(((s, 1),) for s in range(len(rows)))
 
     def condensed(self, columns: Sequence[Column]) -> list[IntVector]:
@@ -65,20 +67,13 @@ class Dynamics:
         model.require_numbers("solving")
         self.model = model
         p, q = model.discount.as_integer_ratio()
-        rows = (row for table in model.joint for rows in table for row in rows)
-        unit = lcm(*{x.denominator for row in rows for _, x in row})
-        self.scale = lcm(q * unit, *{x.denominator for r in model.r for x in r})
+        transition, transition_scale = integer_table(model.transition_rows)
+        sensor, sensor_scale = integer_table(model.observation_rows)
+        unit = q * transition_scale * sensor_scale
+        self.scale = lcm(unit, *{x.denominator for r in model.r for x in r})
         self.rewards = [tuple(x.numerator * (self.scale // x.denominator) for x in r) for r in model.r]
-        weight = p * self.scale // q
-        self.projections = [
-            [
-                Projection(
-                    [tuple([(t, weight // x.denominator * x.numerator) for t, x in row if p]) for row in rows]
-                )
-                for rows in table
-            ]
-            for table in model.joint
-        ]
+        joint = joint_table(transition, sensor, len(model.observations))
+        self.projections = [[Projection(rows, p * self.scale // unit) for rows in table] for table in joint]
 
     def reward(self, a: int, previous: Stage) -> IntVector:
         """r(., a) over the next stage's denominator."""

@@ -9,8 +9,9 @@ the unique minimal set.
 """
 
 from exactpomdp.geometry import Geometry
+from exactpomdp.model.sparse import IntRow
 from exactpomdp.rational import IntVector
-from exactpomdp.solvers.backup import ActionSet, Dynamics, IntRow, pool, sums
+from exactpomdp.solvers.backup import ActionSet, Dynamics, pool, sums
 from exactpomdp.solvers.stage import Stage
 
 

@@ -11,20 +11,18 @@ which makes it their independent check. Its cost is the number of reachable beli
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
-from math import gcd, lcm
-from typing import Any, TypeAlias
+from math import gcd
+from typing import Any
 
 from exactpomdp import clock
 from exactpomdp.errors import LimitError
 from exactpomdp.model.pomdp import POMDP
-from exactpomdp.model.rewards import Table
+from exactpomdp.model.sparse import IntRow, integer_table
 from exactpomdp.rational import integers
 from exactpomdp.solvers.stage import maximisers, read_horizon, read_terminal
 
 MAX_STORED_BITS = 16_000_000_000  # about 2 GB of beliefs
 _ENTRY_BITS = 800  # what Python spends on an entry besides its digits
-
-Weights: TypeAlias = tuple[tuple[int, int], ...]  # sparse
 
 
 @dataclass(frozen=True)
@@ -36,15 +34,10 @@ class BeliefValue:
     best_actions: tuple[str, ...]
 
 
-def _integer_table(table: Table) -> tuple[list[list[Weights]], int]:
-    scale = lcm(*{p.denominator for rows in table for row in rows for _, p in row})
-    return [[tuple((i, int(p * scale)) for i, p in row) for row in rows] for rows in table], scale
-
-
 class _Search:
     def __init__(self, model: POMDP, leaves: Sequence[Sequence[Fraction]]) -> None:
-        self.transition, transition_scale = _integer_table(model.transition_rows)
-        self.sensor, sensor_scale = _integer_table(model.observation_rows)
+        self.transition, transition_scale = integer_table(model.transition_rows)
+        self.sensor, sensor_scale = integer_table(model.observation_rows)
         rows, self.unit = integers([*model.r, *leaves])
         self.rewards = rows[: len(model.r)]
         self.leaves = set(rows[len(model.r) :])
@@ -52,7 +45,7 @@ class _Search:
         self.decay, self.growth = (model.discount / (transition_scale * sensor_scale)).as_integer_ratio()
 
     def branches(
-        self, belief: Weights, a: int, only: set[int] | None = None
+        self, belief: IntRow, a: int, only: set[int] | None = None
     ) -> Iterator[list[tuple[int, int]]]:
         """The weights after each possible observation, on the states in `only` if it is given."""
         clock.checkpoint()
@@ -67,18 +60,18 @@ class _Search:
                 after.setdefault(o, []).append((t, arrival[t] * q))
         return iter(after.values())
 
-    def leaf_total(self, belief: Weights, a: int) -> int:
+    def leaf_total(self, belief: IntRow, a: int) -> int:
         return sum(
             max(sum([weight * leaf[t] for t, weight in weights]) for leaf in self.leaves)
             for weights in self.branches(belief, a, self.paying)
         )
 
-    def q_values(self, root: Weights, depth: int) -> list[Fraction]:
+    def q_values(self, root: IntRow, depth: int) -> list[Fraction]:
         """Go down layer by layer and come back up, so that no horizon overflows Python's stack."""
         actions = range(len(self.rewards))
         layers, links, stored = [[root]], [], 0
         for _ in range(depth - 1):
-            known: dict[Weights, int] = {}
+            known: dict[IntRow, int] = {}
             edges: list[list[tuple[int, int]]] = []
             for belief in layers[-1]:
                 for a in actions:
