@@ -16,8 +16,14 @@ def time_limit(seconds: float | None) -> Iterator[None]:
     """Limit the enclosed work. An inner limit never outlasts an outer one."""
     if seconds is not None and not seconds >= 0:
         raise InputError(f"the time limit must be a number of seconds, at least 0, not {seconds}")
-    end = math.inf if seconds is None else time.monotonic() + seconds
-    token = _deadline.set(min(end, _deadline.get()))
+    with grace(min(math.inf if seconds is None else seconds, remaining())):
+        yield
+
+
+@contextmanager
+def grace(seconds: float) -> Iterator[None]:
+    """Give the enclosed work its own time, even if the outer limit has passed."""
+    token = _deadline.set(time.monotonic() + seconds)
     try:
         yield
     finally:

@@ -31,7 +31,7 @@ _NUMBER = re.compile(r"([+-]?\d+)\s*/\s*(\d+)|[+-]?(?:\d+(?:\.\d*)?|\.\d+)(?:[eE
 
 def clip(value: object, width: int = 40) -> str:
     """Quote a user's input in a message, however long it is."""
-    shown = text(Fraction(value)) if type(value) in (int, Fraction) else str(value)  # type: ignore[arg-type]
+    shown = text(value) if isinstance(value, int | Fraction) and not isinstance(value, bool) else str(value)
     shown = shown if len(shown) <= width else shown[:width] + "..."
     return repr(shown) if isinstance(value, str) else shown
 

@@ -8,7 +8,7 @@ from exactpomdp.errors import FormatError
 from exactpomdp.formats.files import FilePath, located, read_text, write_atomically
 from exactpomdp.model.pomdp import POMDP
 from exactpomdp.rational import Vector, clip, exact, rounded
-from exactpomdp.solvers.solution import Solution
+from exactpomdp.solvers.solution import FiniteSolution, InfiniteSolution
 
 _DIGITS = 25
 
@@ -25,15 +25,14 @@ def content_lines(text: str) -> Iterator[tuple[int, list[str]]]:
             yield number, words
 
 
-def parse_alpha(text: str, model: POMDP, source: str = "", *, check_actions: bool = True) -> LabelledVectors:
+def parse_alpha(text: str, model: POMDP, source: str = "") -> LabelledVectors:
     lines = content_lines(text)
     result = LabelledVectors([], [])
     for number, words in lines:
         if len(words) != 1 or not words[0].isdecimal() or len(words[0]) > 9:
             found = clip(" ".join(words))
             raise FormatError(f"expected an action's index alone on this line, not {found}", source, number)
-        with located(source, number):
-            result.actions.append(model.actions.find(int(words[0])) if check_actions else int(words[0]))
+        result.actions.append(int(words[0]))
         number, values = next(lines, (number, []))
         with located(source, number):
             result.vectors.append(tuple(map(exact, values)))
@@ -45,9 +44,9 @@ def parse_alpha(text: str, model: POMDP, source: str = "", *, check_actions: boo
     return result
 
 
-def read_alpha(path: FilePath, model: POMDP, *, check_actions: bool = True) -> LabelledVectors:
-    """The file's decimals, taken literally. Fractions p/q are accepted too."""
-    return parse_alpha(read_text(path), model, str(path), check_actions=check_actions)
+def read_alpha(path: FilePath, model: POMDP) -> LabelledVectors:
+    """The file's decimals, taken literally. Fractions p/q are accepted too, and any action index."""
+    return parse_alpha(read_text(path), model, str(path))
 
 
 def _decimal(value: Fraction, rounding: str) -> str:
@@ -55,11 +54,15 @@ def _decimal(value: Fraction, rounding: str) -> str:
     return shown if "." in shown else shown + ".0"
 
 
-def write_alpha(solution: Solution, path: FilePath) -> None:
-    """Rounded to 25 significant digits (downward for a lower bound), under the first of tied actions."""
+def labelled(solution: FiniteSolution | InfiniteSolution) -> LabelledVectors:
+    """One vector for each line of the solution's `.pg` file, under the first of its tied actions."""
+    if isinstance(solution, InfiniteSolution):
+        return LabelledVectors(list(solution.node_vectors), [node.action for node in solution.graph.nodes])
+    return LabelledVectors(list(solution.vectors), [plans[0].action if plans else 0 for plans in solution.stage.plans])
+
+
+def write_alpha(solution: FiniteSolution | InfiniteSolution, path: FilePath) -> None:
+    """Rounded to 25 significant digits; downward, if the vectors are a lower bound."""
     rounding = "ROUND_HALF_EVEN" if solution.is_exact else "ROUND_FLOOR"
-    blocks = [
-        f"{plans[0].action if plans else 0}\n{''.join(_decimal(x, rounding) + ' ' for x in vector)}\n\n"
-        for vector, plans in zip(solution.vectors, solution.stage.plans)
-    ]
-    write_atomically(path, "".join(blocks))
+    lines = ((a, "".join(_decimal(x, rounding) + " " for x in vector)) for vector, a in zip(*labelled(solution)))
+    write_atomically(path, "".join(f"{a}\n{values}\n\n" for a, values in lines))

@@ -32,9 +32,7 @@ def parse_pg(text: str, model: POMDP, source: str = "") -> PlanGraph:
                 raise InputError(f"expected {wanted}, but the line has {len(words)} entries")
             n, a = int(words[0]), model.actions.find(int(words[1]))
             if n in nodes or n >= len(lines):
-                raise InputError(
-                    f"node {n} is out of place: number the nodes from 0 to {len(lines) - 1}, once each"
-                )
+                raise InputError(f"node {n} is out of place: number the nodes from 0 to {len(lines) - 1}, once each")
             successors = [None if word in _NO_SUCCESSOR else int(word) for word in words[2:]]
             for name, m, rows in zip(model.observations, successors, model.joint[a]):
                 if m is None and any(rows):
@@ -59,8 +57,7 @@ def write_pg(source: PlanGraph | FiniteSolution | InfiniteSolution, path: FilePa
     else:
         nodes = (source if isinstance(source, PlanGraph) else source.graph).nodes
     lines = [
-        f"{n} {a}  "
-        + "".join(f"{m} " if any(rows) else "- " for m, rows in zip(after, source.model.joint[a]))
+        f"{n} {a}  " + "".join(f"{m} " if any(rows) else "- " for m, rows in zip(after, source.model.joint[a]))
         for n, (a, after) in enumerate(nodes)
     ]
     write_atomically(path, "".join(line + "\n" for line in lines))

@@ -70,9 +70,7 @@ class _Reader:
         if not data:
             raise self.error(f"nothing follows '{head}:'")
         if stray := [word for word in data[1:] if word in PREAMBLE]:
-            raise self.error(
-                f"{stray[0]!r} is a keyword: it needs a colon, and cannot be a name", "reserved-word"
-            )
+            raise self.error(f"{stray[0]!r} is a keyword: it needs a colon, and cannot be a name", "reserved-word")
         return data
 
     def single(self, key: str) -> str:
@@ -125,9 +123,7 @@ class _Reader:
         if head == "start":
             if [word.lower() for word in words] == ["uniform"] and words[0] not in states:
                 return uniform(everything)
-            is_index = (
-                len(words) == 1 and words[0].isdecimal() and (len(states) > 1 or not words[0].strip("0"))
-            )
+            is_index = len(words) == 1 and words[0].isdecimal() and (len(states) > 1 or not words[0].strip("0"))
             if not is_index and not _NAME.fullmatch(words[0]):
                 return _sparse(enumerate(self.probabilities(words, len(states), "the start belief")))
         listed = {self.index(word, states) for word in words}
@@ -227,9 +223,7 @@ class _Reader:
             fields, data = fields[:-1], fields[-1:]
         if not len(axes) - 2 <= len(fields) <= len(axes):
             world = "an MDP (there is no 'observations:' line)" if self.is_mdp else "a POMDP"
-            raise self.error(
-                f"'R:' in {world} takes {len(axes) - 2} to {len(axes)} indices, not {len(fields)}"
-            )
+            raise self.error(f"'R:' in {world} takes {len(axes) - 2} to {len(axes)} indices, not {len(fields)}")
         given = list(map(self.index, fields, axes))
         free = [range(len(names)) for names in axes[len(fields) :]]
         count = len(free[0]) * len(free[-1]) if len(free) == 2 else len(free[0]) if free else 1
@@ -239,9 +233,7 @@ class _Reader:
             self.rules.append(Rule(a, s, t, o, self.sign * exact(value)))
 
 
-def parse_model(
-    text: str, *, discount: Any = None, as_written: bool = False, source: str = ""
-) -> POMDP | MDP:
+def parse_model(text: str, *, discount: Any = None, as_written: bool = False, source: str = "") -> POMDP | MDP:
     """A POMDP, or an MDP if the text declares no observations. `discount` overrides the text's."""
     reader = _Reader(text.removeprefix("\ufeff"), source)
     given = reader.read(None if discount is None else read_discount(discount))

@@ -52,9 +52,7 @@ def dumps(model: POMDP | MDP, *, decimals: bool = False) -> str:
         lines.append("")
         for action, rows in zip(actions, table):
             for state, row in zip(states, rows):
-                lines += [
-                    f"{letter}: {action} : {state} : {columns[i]} {_number(p, decimals)}" for i, p in row
-                ]
+                lines += [f"{letter}: {action} : {state} : {columns[i]} {_number(p, decimals)}" for i, p in row]
     lines.append("")
     anywhere = "* : *" if isinstance(model, POMDP) else "*"
     for action, rewards, rows in zip(actions, world.r, world.flow):

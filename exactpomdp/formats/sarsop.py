@@ -28,9 +28,7 @@ def _vector(element: Element, model: POMDP) -> Vector:
             raise InputError(f"it has {len(values)} values, but the model has {size} states")
         return tuple(map(exact, values))
     if element.tag != "SparseVector" or (element.text or "").strip():
-        raise InputError(
-            f"expected <Vector> with values or <SparseVector> with entries, not this <{element.tag}>"
-        )
+        raise InputError(f"expected <Vector> with values or <SparseVector> with entries, not this <{element.tag}>")
     vector = [ZERO] * size
     for entry in element:
         words = "".join(entry.itertext()).split()
@@ -58,9 +56,7 @@ def parse_policy(text: str, model: POMDP, source: str = "") -> LabelledVectors:
         if observed or any(_index(element.get("obsValue", "0"), "obsValue") for element in block):
             raise InputError(f"the policy has several fully observed states, and {_FACTORED}")
         if (length := _index(block.get("vectorLength"), "vectorLength")) != len(model.states):
-            raise InputError(
-                f"the vectors have {length} values, but the model has {len(model.states)} states"
-            )
+            raise InputError(f"the vectors have {length} values, but the model has {len(model.states)} states")
         if (count := _index(block.get("numVectors", str(len(block))), "numVectors")) != len(block):
             raise InputError(f"numVectors is {count}, but the file holds {len(block)} vectors")
         if not count:
@@ -68,7 +64,7 @@ def parse_policy(text: str, model: POMDP, source: str = "") -> LabelledVectors:
         for i, element in enumerate(block):
             try:
                 result.vectors.append(_vector(element, model))
-                result.actions.append(model.actions.find(_index(element.get("action"), "its action")))
+                result.actions.append(_index(element.get("action"), "its action"))
             except InputError as error:
                 raise InputError(f"vector {i}: {error}") from None
     return result

@@ -54,18 +54,12 @@ def statements(text: str, source: str) -> Iterator[Statement]:
     def next_head(i: int) -> tuple[int, int]:
         """Where the next statement begins, and where its colon is."""
         colon = words.index(":", i)
-        two_words = (
-            colon - 2 >= i and words[colon - 2].lower() == "start" and words[colon - 1].lower() in _SUBSETS
-        )
+        two_words = colon - 2 >= i and words[colon - 2].lower() == "start" and words[colon - 1].lower() in _SUBSETS
         return max(i, colon - 1 - two_words), colon
 
     begin, colon = next_head(0)
     if begin:
-        hint = (
-            "a colon must follow it"
-            if words[0].lower() in _HEADS
-            else "expected a statement such as 'states:'"
-        )
+        hint = "a colon must follow it" if words[0].lower() in _HEADS else "expected a statement such as 'states:'"
         hint = "XML such as POMDPX is not read: convert it to .POMDP" if words[0][0] == "<" else hint
         raise FormatError(f"unexpected {clip(words[0])}: {hint}", source, bisect_right(ends, 0) + 1)
     while begin < count:

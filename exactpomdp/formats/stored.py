@@ -21,12 +21,10 @@ FORMAT = "exactpomdp-solution"
 VERSION = 1
 
 
-def _storable(values: Sequence[Fraction]) -> list[str]:
+def storable(values: Sequence[Fraction]) -> list[str]:
     words = texts(values)
     if any(len(part) > MAX_DIGITS for word in words for part in word.split("/")):
-        raise LimitError(
-            f"the solution has a number past the limit of {MAX_DIGITS:,} digits, so it cannot be saved"
-        )
+        raise LimitError(f"the solution has a number past the limit of {MAX_DIGITS:,} digits, so it cannot be saved")
     return words
 
 
@@ -56,18 +54,17 @@ def _encode_model(model: POMDP) -> dict[str, Any]:
 def _decode_model(data: dict[str, Any]) -> POMDP:
     transition, observation = ([[dict(row) for row in matrix] for matrix in data[key]] for key in "TO")
     sign = {"reward": 1, "cost": -1}[data["values"]]
+    rewards: dict[str, Any] = {data["values"]: [[sign * exact(x) for x in row] for row in data["R"]]}
     return POMDP(
-        **{
-            key: data[key] for key in ("states", "actions", "observations", "discount", "start", "as_written")
-        },
-        **{data["values"]: [[sign * exact(x) for x in row] for row in data["R"]]},
+        **{key: data[key] for key in ("states", "actions", "observations", "discount", "start", "as_written")},
+        **rewards,
         transition=transition,
         observation=observation,
     )
 
 
 def _encode_stage(stage: Stage) -> dict[str, Any]:
-    vectors = [{"values": _storable(vector), "plans": plans} for vector, plans in zip(stage, stage.plans)]
+    vectors = [{"values": storable(vector), "plans": plans} for vector, plans in zip(stage, stage.plans)]
     return {"candidates": stage.candidates, "lp_calls": stage.lp_calls, "vectors": vectors}
 
 
@@ -75,14 +72,11 @@ def _decode_stage(data: dict[str, Any], model: POMDP, earlier: int | None) -> St
     """`earlier` is the size of the stage that plans point into: 0 for terminal vectors, None for no links."""
     rows, scale = integers(read_vectors((entry["values"] for entry in data["vectors"]), len(model.states)))
     plans = tuple(
-        tuple(Plan(model.actions.find(a), tuple(after)) for a, after in entry["plans"])
-        for entry in data["vectors"]
+        tuple(Plan(model.actions.find(a), tuple(after)) for a, after in entry["plans"]) for entry in data["vectors"]
     )
     width = len(model.observations) if earlier else 0
     for tied in plans:
-        linked = all(
-            len(p.successors) == width and set(p.successors) <= set(range(earlier or 0)) for p in tied
-        )
+        linked = all(len(p.successors) == width and set(p.successors) <= set(range(earlier or 0)) for p in tied)
         if not linked or bool(tied) == (earlier == 0):
             raise InputError("a vector's plan is missing, or points outside the previous stage")
     if rows != sorted(set(rows)):
@@ -94,14 +88,14 @@ def save_solution(solution: FiniteSolution | InfiniteSolution | MDPSolution, pat
     data: dict[str, Any] = {"format": FORMAT, "version": VERSION, "status": solution.status}
     if isinstance(solution, MDPSolution):
         data |= {"kind": "mdp", "model": _encode_model(solution.model.hidden), "horizon": solution.horizon}
-        data |= {"estimate": _storable(solution.estimate), "q": list(map(_storable, solution.q))}
-        data |= {"error": _storable([solution.error])[0], "iterations": solution.iterations}
+        data |= {"estimate": storable(solution.estimate), "q": list(map(storable, solution.q))}
+        data |= {"error": storable([solution.error])[0], "iterations": solution.iterations}
     elif isinstance(solution, FiniteSolution):
         data |= {"kind": "finite", "model": _encode_model(solution.model), "method": solution.method}
         data["stages"] = list(map(_encode_stage, solution.stages))
     else:
         data |= {"kind": "infinite", "model": _encode_model(solution.model), "width": text(solution.width)}
-        data |= {"nodes": solution.graph.nodes, "node_vectors": list(map(_storable, solution.node_vectors))}
+        data |= {"nodes": solution.graph.nodes, "node_vectors": list(map(storable, solution.node_vectors))}
         data["envelope"] = _encode_stage(solution.envelope)
     write_atomically(path, json.dumps(data, separators=(",", ":")) + "\n")
 
@@ -114,9 +108,7 @@ def _decode(data: dict[str, Any]) -> FiniteSolution | InfiniteSolution | MDPSolu
     if data["kind"] == "mdp":
         estimate, *q = read_vectors([data["estimate"], *data["q"]], size)
         error, iterations = exact(data["error"]), int(data["iterations"])
-        return MDPSolution(
-            MDP.underlying(model), status, data["horizon"], estimate, tuple(q), error, iterations
-        )
+        return MDPSolution(MDP.underlying(model), status, data["horizon"], estimate, tuple(q), error, iterations)
     if data["kind"] == "finite":
         stages = [_decode_stage(data["stages"][0], model, 0)]
         for entry in data["stages"][1:]:
@@ -134,17 +126,13 @@ def decode_solution(data: Any, source: str = "") -> FiniteSolution | InfiniteSol
         if not isinstance(data, dict) or data.get("format") != FORMAT:
             raise InputError(f'this is not a saved solution: it lacks "format": "{FORMAT}"')
         if data.get("version") != VERSION:
-            raise InputError(
-                f"version {clip(data.get('version'))} is unknown: this release reads version {VERSION}"
-            )
+            raise InputError(f"version {clip(data.get('version'))} is unknown: this release reads version {VERSION}")
         try:
             return _decode(data)
         except InputError:
             raise
         except (LookupError, TypeError, ValueError, ArithmeticError) as error:
-            raise FormatError(
-                f"the solution is damaged: a field is missing or malformed ({error})", source
-            ) from None
+            raise FormatError(f"the solution is damaged: a field is missing or malformed ({error})", source) from None
 
 
 def load_solution(path: FilePath) -> FiniteSolution | InfiniteSolution | MDPSolution:

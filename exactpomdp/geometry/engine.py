@@ -143,6 +143,11 @@ class Geometry:
             if not field:
                 return Gap(amount, normalised(belief), index)
 
+    def losers(self, contest: Contest, parents: Sequence[Choice], entrants: range) -> list[Choice]:
+        """The extensions of each parent by each entrant that win nowhere."""
+        won = set(self._winners(self._judge(contest, len(parents) * len(entrants)), parents, entrants, None)[0])
+        return [choice for parent in parents for j in entrants if (choice := (*parent, j)) not in won]
+
     def rulings(self, contest: Contest, choices: Sequence[Choice]) -> list[Ruling]:
         """A belief or a mixture for each choice: the evidence that certificates need."""
         judge = self._judge(contest, len(choices)) if choices else contest

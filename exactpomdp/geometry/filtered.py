@@ -56,9 +56,7 @@ class Filter:
         hints /= hints.sum(axis=1, keepdims=True)
         out = Proposals(np.empty(count, np.int64), np.empty((count, n)), np.empty((count, n), np.int64))
         work = np.zeros((n + 2, n + 1)), np.zeros((n + 2, n)), np.empty(len(self.limbs))
-        kernels.decide(
-            self.limbs, self.coarse, self.groups, choices, hints, *out, *work, np.empty(3 * n, np.int64)
-        )
+        kernels.decide(self.limbs, self.coarse, self.groups, choices, hints, *out, *work, np.empty(3 * n, np.int64))
         return out
 
     def suspects(self, rivals: Sequence[int]) -> list[Rival]:

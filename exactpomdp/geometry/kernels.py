@@ -316,7 +316,7 @@ def _search(
             # Stepping off the vertex, by less than the margin, breaks ties and keeps beliefs interior.
             for s in range(n):
                 belief[s] = max(table[s, n], 0.0) if tight[n + s] < 0 else 0.0
-                belief[s] += max(table[n, n], NOISE) * 0.25 * hint[s]
+                belief[s] += max(float(table[n, n]), NOISE) * 0.25 * hint[s]
         mass = 0.0
         for s in range(n):
             belief[s] = max(belief[s], TINY_WEIGHT)

@@ -39,9 +39,7 @@ def filter_is_loaded() -> bool:
     return bool(_loading.cache_info().currsize) and _loading().done()
 
 
-def run(
-    executor: Executor | None, task: Callable[..., Result], calls: Iterable[tuple[Any, ...]]
-) -> Iterator[Result]:
+def run(executor: Executor | None, task: Callable[..., Result], calls: Iterable[tuple[Any, ...]]) -> Iterator[Result]:
     """The results of short tasks, in order, whoever computes them."""
     pending: deque[Future[Result]] = deque()
     try:
@@ -82,4 +80,4 @@ def _processes(jobs: int) -> Executor:
 
     # Ctrl-C reaches the whole process group, and only the parent should act on it.
     ignore = (signal.SIGINT, signal.SIG_IGN)
-    return ProcessPoolExecutor(jobs, multiprocessing.get_context("spawn"), signal.signal, ignore)  # type: ignore[arg-type]
+    return ProcessPoolExecutor(jobs, multiprocessing.get_context("spawn"), signal.signal, ignore)

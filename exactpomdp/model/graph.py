@@ -64,9 +64,7 @@ def renumbered(nodes: Sequence[Node], kept: Sequence[int]) -> list[Node]:
     """The kept nodes alone. An edge to a node that is gone loops back to its own."""
     place = {n: i for i, n in enumerate(kept)}
     return [
-        Node(
-            nodes[n].action, tuple(None if m is None else place.get(m, place[n]) for m in nodes[n].successors)
-        )
+        Node(nodes[n].action, tuple(None if m is None else place.get(m, place[n]) for m in nodes[n].successors))
         for n in kept
     ]
 
@@ -84,21 +82,20 @@ class PlanGraph(Displayable):
     names: Names
     start: int | None
 
-    def __init__(
-        self, model: POMDP, nodes: Mapping[Any, Any] | Sequence[Any], start: Key | None = None
-    ) -> None:
+    def __init__(self, model: POMDP, nodes: Mapping[Any, Any] | Sequence[Any], start: Key | None = None) -> None:
         names = Names(list(nodes) if isinstance(nodes, Mapping) else len(nodes), "node")
-        # A dict's keys are names even when they are integers.
-        find = (lambda key: names.find(str(key))) if isinstance(nodes, Mapping) else names.find
+
+        def find(key: Any) -> int:
+            # A dict's keys are names even when they are integers.
+            return names.find(str(key) if isinstance(nodes, Mapping) else key)
+
         read = []
         for name, entry in zip(names, nodes.values() if isinstance(nodes, Mapping) else nodes):
             try:
                 read.append(_read_node(model, entry, find))
             except InputError as error:
                 raise InputError(f"node {name}: {error}") from None
-        vars(self).update(
-            model=model, nodes=tuple(read), names=names, start=None if start is None else find(start)
-        )
+        vars(self).update(model=model, nodes=tuple(read), names=names, start=None if start is None else find(start))
 
     def __len__(self) -> int:
         return len(self.nodes)
@@ -197,9 +194,7 @@ def _read_node(model: POMDP, entry: Any, find: Callable[[Any], int]) -> Node:
     successors = []
     for name, edge, rows in zip(model.observations, edges, model.joint[a]):
         if edge is None and any(rows):
-            raise InputError(
-                f"it has no successor for observation {name}, which can follow {model.actions[a]}"
-            )
+            raise InputError(f"it has no successor for observation {name}, which can follow {model.actions[a]}")
         successors.append(None if edge is None else find(edge))
     return Node(a, tuple(m if any(rows) else None for m, rows in zip(successors, model.joint[a])))
 

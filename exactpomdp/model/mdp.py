@@ -78,6 +78,4 @@ class MDP(Displayable):
         return self.hidden.adjustments
 
     def __repr__(self) -> str:
-        return (
-            f"<MDP: {len(self.states)} states, {len(self.actions)} actions, discount {brief(self.discount)}>"
-        )
+        return f"<MDP: {len(self.states)} states, {len(self.actions)} actions, discount {brief(self.discount)}>"

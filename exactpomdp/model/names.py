@@ -26,7 +26,7 @@ class Names(tuple[str, ...]):
     def __new__(cls, given: int | Iterable[Any], kind: str = "name") -> Self:
         if isinstance(given, str | set | frozenset) or not isinstance(given, numbers.Integral | Iterable):
             raise InputError(f"the {kind}s must be a count or a list of names in order, not {clip(given)}")
-        count = int(given) if isinstance(given, numbers.Integral) else len(given := list(given))  # type: ignore[arg-type]
+        count = int(given) if isinstance(given, numbers.Integral) else len(given := list(given))
         if count < 1:
             raise InputError(f"a model needs at least one {kind}")
         if count > MAX_NAMES:

@@ -17,7 +17,7 @@ from exactpomdp.model import tables
 from exactpomdp.model.display import Displayable
 from exactpomdp.model.names import Key, Names, listing
 from exactpomdp.model.rewards import RewardRules
-from exactpomdp.model.sparse import Table, check_cells, dense, joint_table
+from exactpomdp.model.sparse import IntRow, Table, check_cells, dense, integer_table, joint_table
 from exactpomdp.model.specification import Specification, read_discount, specify
 from exactpomdp.model.tables import Adjustment
 from exactpomdp.rational import (
@@ -143,7 +143,7 @@ class POMDP(Displayable):
         transition, sizes = tables.reorder(transition, transition_axes, ["a s s'"], "transition")
         observation, sensed = tables.reorder(observation, observation_axes, ["a s' o", "s' o"], "observation")
         reward, _ = tables.reorder(reward, reward_axes, ["a s", "a s s'", "a s s' o"], "reward")
-        counts = {"states": sizes["s"], "actions": sizes["a"], "observations": sensed["o"]}
+        counts: dict[str, Any] = {"states": sizes["s"], "actions": sizes["a"], "observations": sensed["o"]}
         return cls(transition=transition, observation=observation, reward=reward, **(counts | rest))
 
     def _with(self, **changes: Any) -> Self:
@@ -178,6 +178,12 @@ class POMDP(Displayable):
         """joint[a][o][s] lists each s' with its nonzero T(s' | s, a) O(o | s', a)."""
         return joint_table(self.transition_rows, self.observation_rows, len(self.observations))
 
+    def integer_joint(self) -> tuple[Sequence[Sequence[Sequence[IntRow]]], int]:
+        """`joint` as integers over one denominator."""
+        transition, transition_scale = integer_table(self.transition_rows)
+        sensor, sensor_scale = integer_table(self.observation_rows)
+        return joint_table(transition, sensor, len(self.observations)), transition_scale * sensor_scale
+
     @cached_property
     def flow(self) -> Table:
         """T(s' | s, a) times the mass of O's row at s'. It differs from T only in a model as written."""
@@ -204,9 +210,7 @@ class POMDP(Displayable):
     @cached_property
     def parameters(self) -> frozenset[Any]:
         """The SymPy symbols in the model."""
-        rows = (
-            row for table in (self.transition_rows, self.observation_rows) for rows in table for row in rows
-        )
+        rows = (row for table in (self.transition_rows, self.observation_rows) for rows in table for row in rows)
         numbers = [
             self.discount,
             *self.start,
@@ -230,9 +234,7 @@ class POMDP(Displayable):
         symbols = {str(symbol): symbol for symbol in self.parameters}
         if unknown := [str(key) for key in values if str(key) not in symbols]:
             raise InputError(f"the model has no parameter {listing(unknown)}")
-        mapping = {
-            symbols[str(k)]: sympy.sympify(tables.fraction(tables.number(v))) for k, v in values.items()
-        }
+        mapping = {symbols[str(k)]: sympy.sympify(tables.fraction(tables.number(v))) for k, v in values.items()}
 
         def put(x: Any) -> Any:
             return tables.number(x.xreplace(mapping)) if is_symbolic(x) else x
@@ -262,14 +264,10 @@ class POMDP(Displayable):
         row = tuple((s, tables.fraction(p)) for s, p in tables.read_row(weights, self.states, "the belief"))
         for s, p in row:
             if not is_symbolic(p) and p < 0:
-                raise InputError(
-                    f"the belief gives state {self.states[s]} the negative probability {brief(p)}"
-                )
+                raise InputError(f"the belief gives state {self.states[s]} the negative probability {brief(p)}")
         total = mass(row)
         if is_symbolic(total) or abs(total - 1) > BELIEF_TOLERANCE:
-            raise InputError(
-                f"the belief sums to {pretty(total)}, not 1; fractions such as 1/3 may be written"
-            )
+            raise InputError(f"the belief sums to {pretty(total)}, not 1; fractions such as 1/3 may be written")
         return tuple(p / total for p in dense(row, len(self.states)))
 
     def numeric_belief(self, given: Any = None) -> Vector:
@@ -323,9 +321,7 @@ class POMDP(Displayable):
 
     def project(self, a: int, o: int, vector: Sequence[Fraction]) -> Vector:
         """The discounted share of a continuation's vector that comes through one observation."""
-        return tuple(
-            normal(self.discount * weighted_sum([(p, vector[t]) for t, p in row])) for row in self.joint[a][o]
-        )
+        return tuple(normal(self.discount * weighted_sum([(p, vector[t]) for t, p in row])) for row in self.joint[a][o])
 
     def backup(self, a: int, continuations: Sequence[Sequence[Fraction]]) -> Vector:
         """The vector of: take action a, then follow `continuations[o]` on observation o."""
@@ -334,11 +330,7 @@ class POMDP(Displayable):
 
     def describe(self, belief: Sequence[Fraction], most: int = 16) -> str:
         """A belief for people, without its zeros."""
-        return (
-            "("
-            + listing([f"{name}: {brief(p)}" for name, p in zip(self.states, belief) if p != 0], most)
-            + ")"
-        )
+        return "(" + listing([f"{name}: {brief(p)}" for name, p in zip(self.states, belief) if p != 0], most) + ")"
 
     @cached_property
     def _key(self) -> tuple[Any, ...]:
@@ -358,7 +350,5 @@ class POMDP(Displayable):
         self.__setattr__(name, None)
 
     def __repr__(self) -> str:
-        sizes = (
-            f"{len(self.states)} states, {len(self.actions)} actions, {len(self.observations)} observations"
-        )
+        sizes = f"{len(self.states)} states, {len(self.actions)} actions, {len(self.observations)} observations"
         return f"<POMDP: {sizes}, discount {brief(self.discount)}>"

@@ -28,7 +28,7 @@ class RewardRules:
     def __init__(self, rules: Iterable[Rule]) -> None:
         self.rules = tuple(rules)
         self._starts = {rule[:2] for rule in self.rules}
-        self._latest = {rule[:4]: i for i, rule in enumerate(self.rules)}
+        self._latest: dict[tuple[int | None, ...], int] = {rule[:4]: i for i, rule in enumerate(self.rules)}
         self._on_arrival = {rule[:2] for rule in self.rules if rule.arrival is not None}
         self._on_observation = {rule[:2] for rule in self.rules if rule.observation is not None}
 
@@ -43,8 +43,7 @@ class RewardRules:
         anywhere = None, None
         if not self._on_observation.isdisjoint(starts):
             return [
-                weighted_sum([(p, value((t, o), (t, None), (None, o), anywhere)) for o, p in sensor[t]])
-                for t, _ in row
+                weighted_sum([(p, value((t, o), (t, None), (None, o), anywhere)) for o, p in sensor[t]]) for t, _ in row
             ]
         if self._on_arrival.isdisjoint(starts):
             values = [value(anywhere)] * len(row)

@@ -62,9 +62,7 @@ class Specification:
 
     def check(self, rescale: bool) -> Checked:
         """Validate every row, dividing those that just miss 1 by their sums if `rescale`."""
-        check_entries(
-            sum(len(row) for table in (self.transition, self.sensor) for rows in table for row in rows)
-        )
+        check_entries(sum(len(row) for table in (self.transition, self.sensor) for rows in table for row in rows))
         adjustments = []
         # Wildcards and keywords share one row object among many states; it is checked once.
         seen: dict[int, tuple[Row, Fraction]] = {}
@@ -83,8 +81,7 @@ class Specification:
 
         def table(rows: Sequence[Sequence[WrittenRow]], names: Names, letter: str) -> Table:
             return tuple(
-                tuple(settle(row, names, letter, a, s) for s, row in enumerate(matrix))
-                for a, matrix in enumerate(rows)
+                tuple(settle(row, names, letter, a, s) for s, row in enumerate(matrix)) for a, matrix in enumerate(rows)
             )
 
         transition, sensor = (

@@ -41,7 +41,7 @@ def number(value: Any) -> Any:
 
 
 def fraction(value: Any) -> Fraction:
-    return _from_decimal(value) if isinstance(value, Decimal) else value  # type: ignore[no-any-return]
+    return _from_decimal(value) if isinstance(value, Decimal) else value
 
 
 def check_row(row: WrittenRow, place: Callable[[], str], names: Names) -> tuple[Row, Fraction]:
@@ -49,9 +49,7 @@ def check_row(row: WrittenRow, place: Callable[[], str], names: Names) -> tuple[
     entries = tuple((i, fraction(p)) for i, p in row)
     for i, p in entries:
         if not is_symbolic(p) and not 0 <= p.numerator <= p.denominator:
-            raise InputError(
-                f"{place()} gives {names.kind} {names[i]} the probability {pretty(p)}, outside [0, 1]"
-            )
+            raise InputError(f"{place()} gives {names.kind} {names[i]} the probability {pretty(p)}, outside [0, 1]")
     total = mass(entries)
     if total != 1:
         rounded = any(isinstance(p, Decimal) and p != 1 for _, p in row)
@@ -86,9 +84,7 @@ def _entries(table: Any, names: Names, place: str) -> dict[int, Any]:
             raise InputError(f"{place} lists one {names.kind} twice, by name and by index")
         return found | listed
     if not is_sequence(table):
-        raise InputError(
-            f"{place} must be a list or dict with an entry for each {names.kind}, not {clip(table)}"
-        )
+        raise InputError(f"{place} must be a list or dict with an entry for each {names.kind}, not {clip(table)}")
     if len(table) != len(names):
         raise InputError(f"{place} has {len(table)} entries, but there are {len(names)} {names.kind}s")
     return dict(enumerate(table))
@@ -120,17 +116,12 @@ def read_matrix(matrix: Any, states: Names, columns: Names, place: str) -> list[
     return [read_row(rows.get(s, {}), columns, f"{place}[{name}]") for s, name in enumerate(states)]
 
 
-def read_table(
-    table: Any, actions: Names, states: Names, columns: Names, place: str
-) -> list[list[WrittenRow]]:
+def read_table(table: Any, actions: Names, states: Names, columns: Names, place: str) -> list[list[WrittenRow]]:
     """Rows by action and state. A table with no action level serves every action."""
     if not _has_actions(table, actions):
         return [read_matrix(table, states, columns, place)] * len(actions)
     matrices = _entries(table, actions, place)
-    return [
-        read_matrix(matrices.get(a, {}), states, columns, f"{place}[{name}]")
-        for a, name in enumerate(actions)
-    ]
+    return [read_matrix(matrices.get(a, {}), states, columns, f"{place}[{name}]") for a, name in enumerate(actions)]
 
 
 def _children(table: Any) -> list[Any]:
@@ -153,7 +144,7 @@ def _has_actions(table: Any, actions: Names) -> bool:
 def read_rules(table: Any, axes: Sequence[Names], place: str, path: tuple[int, ...] = ()) -> Iterator[Rule]:
     """Rewards nested by action, state, state arrived in and observation. A number may stand at any level."""
     if not _is_table(table):
-        a, s, t, o = (*path, *[None] * (4 - len(path)))
+        a, s, t, o = [*path, None, None, None, None][:4]
         yield Rule(a, s, t, o, fraction(_number(table, place)))
     elif len(path) == len(axes):
         raise InputError(f"{place} must be a number, not {clip(table)}")
@@ -170,13 +161,19 @@ def convert(table: Any, leaf: Callable[[Any], Any]) -> Any:
     return [convert(value, leaf) for value in table] if is_sequence(table) else leaf(table)
 
 
-def reorder(array: Any, axes: str, allowed: Sequence[str], place: str) -> tuple[Any, dict[str, int]]:
-    """Nested lists in whichever `allowed` axis order has the same axes, and each axis's length."""
+def axis_order(axes: str, allowed: Sequence[str], place: str) -> tuple[list[str], list[str]]:
+    """The axes as given, and the one of the `allowed` orders that has the same axes."""
     given = axes.replace(",", " ").split()
     wanted = next((order.split() for order in allowed if sorted(order.split()) == sorted(given)), None)
     if wanted is None:
         choices = " or ".join(f'"{order}"' for order in allowed)
         raise InputError(f"the axes of {place} must be {choices} in some order, not {clip(axes)}")
+    return given, wanted
+
+
+def reorder(array: Any, axes: str, allowed: Sequence[str], place: str) -> tuple[Any, dict[str, int]]:
+    """Nested lists in one of the `allowed` axis orders, and each axis's length."""
+    given, wanted = axis_order(axes, allowed, place)
     sizes, level = {}, [array]
     for axis in given:
         if not all(is_sequence(part) and len(part) == len(level[0]) > 0 for part in level):

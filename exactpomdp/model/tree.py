@@ -126,9 +126,7 @@ class PolicyTree(Displayable):
             return "end"
         if self.depth == 1:
             return str(self.action)
-        inner = (
-            "..." if depth <= 1 else ", ".join(f"{o}: {tree.outline(depth - 1)}" for o, tree in self.branches)
-        )
+        inner = "..." if depth <= 1 else ", ".join(f"{o}: {tree.outline(depth - 1)}" for o, tree in self.branches)
         return f"{self.action}({inner})"
 
     def __repr__(self) -> str:

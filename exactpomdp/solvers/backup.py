@@ -15,7 +15,7 @@ from exactpomdp.clock import checkpoint
 from exactpomdp.geometry import Geometry
 from exactpomdp.geometry.engine import Hints, join_hints
 from exactpomdp.model.pomdp import POMDP
-from exactpomdp.model.sparse import IntRow, integer_table, joint_table
+from exactpomdp.model.sparse import IntRow
 from exactpomdp.rational import IntVector
 from exactpomdp.solvers.stage import Plan, Stage
 
@@ -52,9 +52,7 @@ class Projection:
 
     def expanded(self, condensed: Sequence[IntVector]) -> list[IntVector]:
         columns, zeros = list(zip(*condensed)), [0] * len(condensed)
-        return list(
-            zip(*[[factor * x for x in columns[k]] if factor else zeros for k, factor in self._states])
-        )
+        return list(zip(*[[factor * x for x in columns[k]] if factor else zeros for k, factor in self._states]))
 
     def __call__(self, vectors: Sequence[IntVector]) -> list[IntVector]:
         return self.expanded(self.condensed(list(zip(*vectors))))
@@ -67,12 +65,10 @@ class Dynamics:
         model.require_numbers("solving")
         self.model = model
         p, q = model.discount.as_integer_ratio()
-        transition, transition_scale = integer_table(model.transition_rows)
-        sensor, sensor_scale = integer_table(model.observation_rows)
-        unit = q * transition_scale * sensor_scale
+        joint, joint_scale = model.integer_joint()
+        unit = q * joint_scale
         self.scale = lcm(unit, *{x.denominator for r in model.r for x in r})
         self.rewards = [tuple(x.numerator * (self.scale // x.denominator) for x in r) for r in model.r]
-        joint = joint_table(transition, sensor, len(model.observations))
         self.projections = [[Projection(rows, p * self.scale // unit) for rows in table] for table in joint]
 
     def reward(self, a: int, previous: Stage) -> IntVector:
@@ -88,9 +84,7 @@ class ActionSet(NamedTuple):
     hints: Hints = None
 
 
-def sums(
-    base: IntVector, sets: Sequence[Sequence[IntVector]], choices: Sequence[Sequence[int]]
-) -> list[IntVector]:
+def sums(base: IntVector, sets: Sequence[Sequence[IntVector]], choices: Sequence[Sequence[int]]) -> list[IntVector]:
     """`base` plus one chosen vector from each set, for each choice."""
     for vectors in sets:
         if len(vectors) == 1:

@@ -1,6 +1,6 @@
 """`solve`: checks the options, and runs exact value iteration or the infinite-horizon solver."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Executor
 from contextlib import nullcontext
 from typing import Any, TypedDict, Unpack, overload
@@ -10,9 +10,9 @@ from exactpomdp.errors import InputError, TimeLimitError
 from exactpomdp.geometry import Geometry, workers
 from exactpomdp.model.mdp import MDP
 from exactpomdp.model.pomdp import POMDP
-from exactpomdp.rational import clip
+from exactpomdp.rational import Vector, clip
 from exactpomdp.solvers import exhaustive as enumeration
-from exactpomdp.solvers import incremental, infinite, mdp, witness
+from exactpomdp.solvers import incremental, infinite, mdp, symbolic, witness
 from exactpomdp.solvers.backup import Dynamics
 from exactpomdp.solvers.mdp import MDPSolution
 from exactpomdp.solvers.solution import FiniteSolution, InfiniteSolution, Interrupted
@@ -75,20 +75,19 @@ def solve(
     if horizon is None and method == "exhaustive":
         raise InputError("the exhaustive method needs a horizon")
     method = "incremental" if method == "auto" else method
-    report = progress or (lambda message: None)
     with nullcontext(executor) if executor else workers.pool(jobs, floats) as pool:
         geometry = Geometry(floats, pool)
         if horizon is None:
-            model.require_contraction()
             with clock.time_limit(time_limit):
-                return infinite.solve(model, width, BACKUPS[method], geometry, report)
+                return infinite.solve(model, width, geometry, backup=BACKUPS[method], progress=progress)
         horizon = read_horizon(horizon)
         stages = [Stage.of(read_terminal(model, terminal), None if method == "exhaustive" else geometry)]
         try:
             with clock.time_limit(time_limit):
-                for h, stage in zip(range(1, horizon + 1), _iterate(model, stages[0], method, geometry)):
+                for h, stage in zip(range(1, horizon + 1), iterate(model, stages[0], method, geometry)):
                     stages.append(stage)
-                    report(f"horizon {h} of {horizon}: {len(stage)} vectors")
+                    if progress:
+                        progress(f"horizon {h} of {horizon}: {len(stage)} vectors")
         except TimeLimitError:
             return FiniteSolution(model, tuple(stages), "stopped", method)
         except KeyboardInterrupt:
@@ -96,13 +95,16 @@ def solve(
         return FiniteSolution(model, tuple(stages), "optimal", method)
 
 
-def _iterate(model: POMDP, stage: Stage, method: str, geometry: Geometry) -> Iterator[Stage]:
+def iterate(model: POMDP, stage: Stage, method: str, geometry: Geometry) -> Iterator[Stage]:
+    """Value iteration: the stages that follow a given one."""
     dynamics = Dynamics(model)
     geometry.take_counts()
     while True:
         yield (stage := BACKUPS[method](dynamics, stage, geometry))
 
 
-def exhaustive(model: POMDP, horizon: int, *, terminal: Any = None) -> tuple[Stage, ...]:
+def exhaustive(model: POMDP, horizon: int, *, terminal: Any = None) -> tuple[Sequence[Vector], ...]:
     """The unpruned sets for horizons 0 to `horizon`: the vector of every policy tree, once."""
+    if isinstance(model, POMDP) and model.parameters:
+        return symbolic.exhaustive(model, horizon, terminal=terminal)
     return solve(model, read_horizon(horizon), method="exhaustive", terminal=terminal).stages

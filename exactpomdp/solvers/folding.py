@@ -16,19 +16,21 @@ from exactpomdp.solvers.backup import Dynamics
 from exactpomdp.solvers.stage import Stage
 
 
-def interior_beliefs(vectors: Sequence[IntVector]) -> list[IntVector]:
+def interior_beliefs(vectors: Sequence[IntVector], only: Sequence[int] | None = None) -> list[IntVector]:
     """For each vector of a pruned, sorted set: positive weights at which it is strictly best."""
+    wanted = range(len(vectors)) if only is None else only
     if len(vectors) == 1:
         return [(1,) * len(vectors[0])]
     if len(vectors[0]) == 2:
         ends = [(0, 1), *line.crossings(vectors), (1, 0)]
         return [
-            (p * (r + s) + r * (p + q), q * (r + s) + s * (p + q)) for (p, q), (r, s) in zip(ends, ends[1:])
+            (p * (r + s) + r * (p + q), q * (r + s) + s * (p + q))
+            for (p, q), (r, s) in (ends[i : i + 2] for i in wanted)
         ]
     reach = sum(max(column) - min(column) for column in zip(*vectors))
     beliefs = []
-    for i, vector in enumerate(vectors):
-        lead, weights, _ = advantage(vector, [*vectors[:i], *vectors[i + 1 :]])
+    for i in wanted:
+        lead, weights, _ = advantage(vectors[i], [*vectors[:i], *vectors[i + 1 :]])
         # One more unit on each state moves any comparison by at most `reach`, which the lead outweighs.
         factor = reach // (lead * sum(weights)) + 1
         beliefs.append(tuple(factor * w + 1 for w in weights))

@@ -15,9 +15,7 @@ from exactpomdp.solvers.backup import ActionSet, Dynamics, pool, sums
 from exactpomdp.solvers.stage import Stage
 
 
-def projected(
-    dynamics: Dynamics, previous: Stage, geometry: Geometry
-) -> list[list[tuple[list[int], list[IntVector]]]]:
+def projected(dynamics: Dynamics, previous: Stage, geometry: Geometry) -> list[list[tuple[list[int], list[IntVector]]]]:
     """For each action and observation, the useful projections of a pruned stage, and their indices in it."""
     columns = list(zip(*previous.numerators))
     pruned: dict[tuple[IntRow, ...], tuple[list[int], list[IntVector]]] = {}

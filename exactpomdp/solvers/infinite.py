@@ -45,6 +45,7 @@ class _Iteration:
     """Node vectors are integers over `grid`, a power of ten far finer than epsilon."""
 
     def __init__(self, model: POMDP, epsilon: Fraction, geometry: Geometry) -> None:
+        model.require_contraction()
         self.model, self.geometry = model, geometry
         self.patience = 1 / (1 - model.contraction)
         self.reach = max(abs(x) for r in model.r for x in r) * self.patience or Fraction(1)
@@ -96,10 +97,9 @@ class _Iteration:
         slack: Fraction,
     ) -> list[Node]:
         """The old graph, plus a node for each vector that matters in `after`, plus their folding."""
-        chosen = thin(after.numerators, int(slack * after.denominator), self.geometry)
-        better = Stage(tuple(after.numerators[i] for i in chosen), 1, tuple(after.plans[i] for i in chosen))
+        better = after.thinned(slack, self.geometry)
         fresh = [Node(a, tuple(useful[j] for j in successors)) for (a, successors), *_ in better.plans]
-        worth = [tuple(x * self.grid // after.denominator for x in vector) for vector in better.numerators]
+        worth = [tuple(x * self.grid // better.denominator for x in vector) for vector in better.numerators]
         # Hansen's step: edges into a node that a new one beats in every state go to the new one.
         target = []
         for n, old in enumerate(vectors):
@@ -113,24 +113,25 @@ class _Iteration:
 
     def prove(self, dynamics: Dynamics, after: Stage) -> InfiniteSolution | None:
         """Try for an exact fixed point near a stage."""
-        chosen = thin(after.numerators, int(self.noise * after.denominator), self.geometry)
-        near = Stage(tuple(after.numerators[i] for i in chosen), 1, tuple(after.plans[i] for i in chosen))
+        near = after.thinned(self.noise, self.geometry)
         guess = Stage.of(PlanGraph(self.model, fold(dynamics, near, self.geometry)).vectors, self.geometry)
         again = incremental.backup(dynamics, guess, self.geometry)
         if again != guess:
             return None
         graph = PlanGraph(self.model, [plans[0] for plans in again.plans])
-        vars(graph)["vectors"] = again.vectors  # a fixed point solves the graph's system
         return InfiniteSolution(self.model, "optimal", graph, again.vectors, again, ZERO)
 
 
 def solve(
     model: POMDP,
     epsilon: Fraction,
-    backup: Callable[[Dynamics, Stage, Geometry], Stage],
     geometry: Geometry,
-    progress: Callable[[str], None],
+    *,
+    backup: Callable[[Dynamics, Stage, Geometry], Stage] = incremental.backup,
+    progress: Callable[[str], None] | None = None,
+    settles: Callable[[InfiniteSolution], bool] | None = None,
 ) -> InfiniteSolution:
+    """Run until the bounds are within `epsilon`, or until `settles` is content with them."""
     run = _Iteration(model, epsilon, geometry)
     best = run.trivial()
 
@@ -143,8 +144,7 @@ def solve(
         slack, extra = ZERO, 0
         while True:
             vectors = run.evaluate(nodes)
-            roots = thin(vectors, int(slack * run.grid), geometry)
-            kept = reachable(nodes, roots)
+            kept = reachable(nodes, thin(vectors, int(slack * run.grid), geometry))
             nodes, vectors = renumbered(nodes, kept), [vectors[n] for n in kept]
             useful = geometry.prune(vectors)
             lower = Stage(tuple(vectors[n] for n in useful), run.grid, ())
@@ -154,11 +154,12 @@ def solve(
             if width < best.width:
                 exact = [[Fraction(x, run.grid) for x in vector] for vector in vectors]
                 best = run.bounded(nodes, exact, useful, width)
-            progress(f"{len(nodes)} nodes, {len(useful)} vectors, bounds {approximate(width, 3)} apart")
-            if delta <= run.noise and (optimum := run.prove(dynamics, after)):
-                return optimum
-            extra += best.width <= epsilon
-            if extra and (extra > _EXTRA_ROUNDS or len(useful) > _SMALL or delta <= run.noise):
+            if progress:
+                progress(f"{len(nodes)} nodes, {len(useful)} vectors, bounds {approximate(width, 3)} apart")
+            if delta <= run.noise:
+                return run.prove(dynamics, after) or result()
+            extra += bool(extra or best.width <= epsilon or (settles and settles(best)))
+            if extra and (extra > _EXTRA_ROUNDS or len(useful) > _SMALL):
                 return result()
             # Thinning twice by this much leaves most of the backup's gain, so the rounds converge.
             slack = delta / run.patience / 8

@@ -44,9 +44,12 @@ class MDPSolution(Displayable):
     @property
     def values(self) -> Vector:
         """The optimal value of each state."""
+        self._require_exact()
+        return self.estimate
+
+    def _require_exact(self) -> None:
         if not self.is_exact:
             raise NotExactError(f"this solution is {self.status}, not exact: use bounds(state)")
-        return self.estimate
 
     def bounds(self, state: Any = None) -> Bounds:
         weights = self._weights(state)
@@ -61,8 +64,9 @@ class MDPSolution(Displayable):
         return self.model.hidden.belief({state: 1} if isinstance(state, int) else state)
 
     def q_values(self, state: Key) -> dict[str, Fraction]:
+        self._require_exact()
         s = self.model.states.find(state)
-        return {action: q[s] for action, q in zip(self.model.actions, self.q) if self.values}
+        return {action: q[s] for action, q in zip(self.model.actions, self.q)}
 
     def best_actions(self, state: Key) -> tuple[str, ...]:
         return maximisers(self.q_values(state)) if self.horizon != 0 else ()
@@ -82,9 +86,7 @@ def _step(model: POMDP, values: Vector) -> tuple[tuple[Vector, ...], Vector]:
     q = []
     for rewards, rows in zip(model.r, model.flow):
         clock.checkpoint()
-        q.append(
-            tuple(r + model.discount * sum(p * values[t] for t, p in row) for r, row in zip(rewards, rows))
-        )
+        q.append(tuple(r + model.discount * sum(p * values[t] for t, p in row) for r, row in zip(rewards, rows)))
     return tuple(q), tuple(map(max, zip(*q)))
 
 
@@ -110,9 +112,7 @@ def _stages(mdp: MDP, values: Vector) -> Iterator[MDPSolution]:
         h, (q, values) = h + 1, _step(mdp.hidden, values)
 
 
-def finite_horizon(
-    mdp: MDP, horizon: int, *, terminal: Any = None, time_limit: float | None = None
-) -> MDPSolution:
+def finite_horizon(mdp: MDP, horizon: int, *, terminal: Any = None, time_limit: float | None = None) -> MDPSolution:
     mdp.hidden.require_numbers("solving")
     # The state is seen at the end too, so several terminal vectors count by their maximum.
     ends = tuple(map(max, zip(*read_terminal(mdp.hidden, terminal))))
@@ -132,9 +132,7 @@ def _advance(last: MDPSolution, values: Vector) -> MDPSolution:
     q, after = _step(model, values)
     change = max(abs(x - y) for x, y in zip(after, values))
     error = change * model.contraction / (1 - model.contraction)
-    return MDPSolution(
-        last.model, "bounded" if change else "optimal", None, after, q, error, last.iterations + 1
-    )
+    return MDPSolution(last.model, "bounded" if change else "optimal", None, after, q, error, last.iterations + 1)
 
 
 def value_iteration(mdp: MDP, *, epsilon: Any = "1e-6", time_limit: float | None = None) -> MDPSolution:

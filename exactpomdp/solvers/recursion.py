@@ -44,9 +44,7 @@ class _Search:
         self.paying = {s for leaf in self.leaves for s, x in enumerate(leaf) if x}
         self.decay, self.growth = (model.discount / (transition_scale * sensor_scale)).as_integer_ratio()
 
-    def branches(
-        self, belief: IntRow, a: int, only: set[int] | None = None
-    ) -> Iterator[list[tuple[int, int]]]:
+    def branches(self, belief: IntRow, a: int, only: set[int] | None = None) -> Iterator[list[tuple[int, int]]]:
         """The weights after each possible observation, on the states in `only` if it is given."""
         clock.checkpoint()
         arrival: dict[int, int] = {}
@@ -84,18 +82,14 @@ class _Search:
                         stored += _ENTRY_BITS
                         edges[-1].append((factor, known.setdefault(child, len(known))))
                 if stored > MAX_STORED_BITS:
-                    raise LimitError(
-                        "the reachable beliefs are past the limit of about 2 GB: use a lower horizon"
-                    )
+                    raise LimitError("the reachable beliefs are past the limit of about 2 GB: use a lower horizon")
             layers.append(list(known))
             links.append(edges)
         futures = [self.leaf_total(belief, a) for belief in layers[-1] for a in actions]
         scale = 1
         while True:
             scale *= self.growth
-            now = (
-                sum([w * reward[s] for s, w in belief]) for belief in layers.pop() for reward in self.rewards
-            )
+            now = (sum([w * reward[s] for s, w in belief]) for belief in layers.pop() for reward in self.rewards)
             q = [x * scale + self.decay * future for x, future in zip(now, futures)]
             if not links:
                 return [Fraction(x, scale * self.unit) for x in q]
@@ -112,9 +106,7 @@ def value(
     horizon, leaves = read_horizon(horizon), read_terminal(model, terminal)
     point = model.numeric_belief(belief)
     if horizon == 0:
-        return BeliefValue(
-            max(sum((p * x for p, x in zip(point, leaf)), Fraction()) for leaf in leaves), {}, ()
-        )
+        return BeliefValue(max(sum((p * x for p, x in zip(point, leaf)), Fraction()) for leaf in leaves), {}, ())
     if terminal is None and horizon > 1:
         horizon, leaves = horizon - 1, list(model.r)  # V_1 is already a maximum of known vectors
     (weights,), scale = integers([point])

@@ -155,9 +155,7 @@ class FiniteSolution(Solution):
         trees = {} if plain else {i: PolicyTree(None, terminal=end) for i, end in enumerate(self.stages[0])}
         for layer in reversed(layers):
             trees = {
-                i: PolicyTree(
-                    model.actions[a], {o: trees[j] for o, j in zip(model.observations, after) if trees}
-                )
+                i: PolicyTree(model.actions[a], {o: trees[j] for o, j in zip(model.observations, after) if trees})
                 for i, (a, after) in layer.items()
             }
         return trees[roots[0][0]]

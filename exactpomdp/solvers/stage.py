@@ -11,9 +11,9 @@ from typing import Any, NamedTuple, overload
 
 from exactpomdp.errors import InputError
 from exactpomdp.geometry import Geometry, line
-from exactpomdp.geometry.pruning import read_vectors
+from exactpomdp.geometry.pruning import read_vectors, thin
 from exactpomdp.model.pomdp import POMDP
-from exactpomdp.rational import IntVector, Vector, exact, integers, is_sequence
+from exactpomdp.rational import ZERO, IntVector, Vector, dot, exact, integers, is_sequence, weighted_sum
 
 
 class Plan(NamedTuple):
@@ -79,6 +79,12 @@ class Stage(Sequence[Vector]):
     def value(self, belief: Sequence[Fraction]) -> Fraction:
         return self.best(belief)[0]
 
+    def thinned(self, slack: Fraction, geometry: Geometry) -> "Stage":
+        """Fewer vectors, whose envelope is at most `slack` lower anywhere."""
+        kept = thin(self.numerators, int(slack * self.denominator), geometry)
+        vectors, plans = [self.numerators[i] for i in kept], [self.plans[i] for i in kept]
+        return Stage.reduced(vectors, self.denominator, plans, self.candidates, self.lp_calls)
+
     def pieces(self) -> list[tuple[Fraction, Fraction, int]]:
         """For two states: each interval of b(first state), with the vector that is best on it."""
         if len(self.numerators[0]) != 2:
@@ -126,12 +132,21 @@ def read_terminal(model: POMDP, terminal: Any) -> list[Vector]:
         raise InputError(f"terminal values: {error}") from None
 
 
+def weights_after(model: POMDP, belief: Vector, a: int) -> Iterator[Vector]:
+    """For each observation, the next belief times that observation's probability."""
+    for rows in model.joint[a]:
+        terms: list[list[tuple[Fraction, Fraction]]] = [[] for _ in belief]
+        for weight, row in zip(belief, rows):
+            for t, p in row if weight else ():
+                terms[t].append((weight, p))
+        yield tuple(weighted_sum(found) if found else ZERO for found in terms)
+
+
 def look_ahead(model: POMDP, following: Stage, belief: Vector) -> dict[str, Fraction]:
     """Q(b, a) = r(b, a) + discount * sum over o of Pr(o | b, a) V(b')."""
     return {
-        action: model.expected_reward(belief, action)
-        + model.discount * sum(p * following.value(after) for _, p, after in model.successors(belief, action))
-        for action in model.actions
+        action: dot(belief, model.r[a]) + model.discount * sum(map(following.value, weights_after(model, belief, a)))
+        for a, action in enumerate(model.actions)
     }
 
 

@@ -26,8 +26,9 @@ class Trial(NamedTuple):
     """One turn of the loop, for derivations. The first has no candidate; a fruitless one adds nothing."""
 
     candidate: tuple[int, ...] | None
+    vector: IntVector
     delta: Fraction | None
-    belief: Vector | None
+    belief: Vector
     added: tuple[int, ...] | None
     agenda: int
 
@@ -64,7 +65,7 @@ def action_set(
     centre = (1,) * len(reward)
     first = add_best_tree(centre)
     if watch:
-        watch(Trial(None, None, normalised(centre), first, len(agenda)))
+        watch(Trial(None, (), None, normalised(centre), first, len(agenda)))
     while agenda:
         candidate, vector = agenda[0]
         # The sign comes from the fast test. The witness itself is exact, so a run never depends on floats.
@@ -76,7 +77,7 @@ def action_set(
             added = None
             agenda.popleft()
         if watch and program:
-            watch(Trial(candidate, program.value / scale, normalised(program.belief), added, len(agenda)))
+            watch(Trial(candidate, vector, program.value / scale, normalised(program.belief), added, len(agenda)))
     return useful
 
 
