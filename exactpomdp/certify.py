@@ -1,0 +1,176 @@
+"""Makes a certificate from a finished solution, in the format of docs/certificates.md.
+
+Each backup's pruning is done again, and this time the evidence is kept: a belief for each vector
+that stays, and multipliers for each candidate that goes. Nothing here has to be trusted.
+"""
+
+import json
+from collections.abc import Sequence
+from fractions import Fraction
+from itertools import accumulate, pairwise
+from math import gcd
+from operator import mul, sub
+from typing import Any
+
+from exactpomdp.clock import checkpoint
+from exactpomdp.errors import InputError
+from exactpomdp.formats.files import FilePath, write_atomically
+from exactpomdp.formats.stored import storable
+from exactpomdp.formats.summary import model_tables
+from exactpomdp.geometry import Geometry, line
+from exactpomdp.geometry.contest import Choice, Contest
+from exactpomdp.rational import IntVector, normalised, text, texts
+from exactpomdp.solvers.backup import Dynamics, sums
+from exactpomdp.solvers.dispatch import solve
+from exactpomdp.solvers.solution import FiniteSolution, InfiniteSolution
+from exactpomdp.solvers.stage import Stage, aligned
+
+FORMAT = "exactpomdp-certificate"
+VERSION = 1
+
+
+class UnprovableError(InputError):
+    """The solution is not what it says it is, as after editing a saved one."""
+
+
+def _shortened(weights: Sequence[int], rows: Sequence[Sequence[int]], bound: int) -> list[str]:
+    """The fewest leading bits of the weights for which every row's weighted sum stays at least `bound`."""
+    common = gcd(*weights)
+    weights = [w // common for w in weights]
+    length, bits = min(w.bit_length() for w in weights if w), 8
+    while bits < length:
+        short = [w >> (length - bits) for w in weights]
+        if all(sum(map(mul, short, row)) >= bound for row in rows):
+            return texts(short)
+        bits *= 4
+    return texts(weights)
+
+
+class _Prover:
+    def __init__(self, dynamics: Dynamics, geometry: Geometry) -> None:
+        self.dynamics, self.geometry, self.model = dynamics, geometry, dynamics.model
+
+    def witnesses(self, stage: Stage) -> list[list[str]] | None:
+        if len(self.model.states) == 2:
+            return None
+        vectors = stage.numerators
+        rulings = self.geometry.rulings(Contest(vectors, [range(len(vectors))]), [(i,) for i in range(len(vectors))])
+        result = []
+        for i, (belief, _) in enumerate(rulings):
+            checkpoint()
+            if belief is None:
+                raise UnprovableError(f"vector {i} of a stage is strictly best at no belief")
+            leads = [tuple(map(sub, vectors[i], other)) for j, other in enumerate(vectors) if j != i]
+            result.append(_shortened(belief, leads, 1))
+        return result
+
+    def _reasons(self, contest: Contest, choices: Sequence[Choice]) -> list[Any]:
+        """For each choice: the rivals and weights that defeat it, or else a belief at which it wins."""
+        reasons: list[Any] = []
+        for choice, (belief, mixture) in zip(choices, self.geometry.rulings(contest, choices)):
+            deficits = [tuple(map(sub, contest.vectors[j], contest.vectors[choice[g]])) for g, j in mixture]
+            reasons.append(belief or [list(mixture), _shortened(list(mixture.values()), list(zip(*deficits)), 0)])
+        return reasons
+
+    def mixtures(self, vectors: Sequence[IntVector], ceiling: Sequence[IntVector]) -> list[Any]:
+        place = {vector: j for j, vector in enumerate(ceiling)}
+        found = {vector: [[place[vector]], ["1"]] for vector in vectors if vector in place}
+        rest = [vector for vector in dict.fromkeys(vectors) if vector not in place]
+        contest = Contest([*ceiling, *rest], [range(len(ceiling))])
+        for vector, reason in zip(rest, self._reasons(contest, [(len(ceiling) + k,) for k in range(len(rest))])):
+            if isinstance(reason, tuple):
+                belief = self.model.describe(normalised(reason))
+                raise UnprovableError(f"a policy is worth more than the envelope at the belief {belief}")
+            found[vector] = [[j for _, j in reason[0]], reason[1]]
+        return [found[vector] for vector in vectors]
+
+    def action_cover(self, a: int, previous: Stage, ceiling: Stage) -> dict[str, Any]:
+        sets, projections = [], []
+        for project in self.dynamics.projections[a]:
+            shares = project(previous.numerators)
+            kept = sorted(self.geometry.prune(shares))
+            sets.append([shares[i] for i in kept])
+            reasons = self.mixtures(shares, sets[-1])
+            for i in kept:
+                reasons[i] = None
+            projections.append(reasons)
+        groups = [range(*ends) for ends in pairwise(accumulate(map(len, sets), initial=0))]
+        contest = Contest([vector for kept in sets for vector in kept], groups)
+        choices: list[Choice] = [()]
+        pairs = []
+        for group in groups:
+            extended = [(*choice, j) for choice in choices for j in group]
+            contested = len(choices) > 1 and len(group) > 1
+            lost = self.geometry.losers(contest, choices, group) if contested else []
+            conflicts = {
+                choice: [[[o, j - groups[o].start] for o, j in rivals], weights]
+                for choice, (rivals, weights) in zip(lost, self._reasons(contest, lost))
+            }
+            pairs.append([conflicts.get(choice) for choice in extended])
+            choices = [choice for choice in extended if choice not in conflicts]
+        local = [[j - group.start for j, group in zip(choice, groups)] for choice in choices]
+        totals = sums(self.dynamics.reward(a, previous), sets, local)
+        found, top, _ = aligned(Stage(tuple(totals), self.dynamics.scale * previous.denominator, ()), ceiling)
+        return {"projections": projections, "pairs": pairs, "sums": self.mixtures(found, top)}
+
+    def cover(self, previous: Stage, ceiling: Stage) -> list[Any]:
+        if len(self.model.states) != 2:
+            return [self.action_cover(a, previous, ceiling) for a in range(len(self.model.actions))]
+        ends = [(0, 1), *line.crossings(ceiling.numerators), (1, 0)]
+        picks = []
+        for projections in self.dynamics.projections:
+            checkpoint()
+            columns = []
+            for project in projections:
+                shares = project(previous.numerators)
+                hull = line.prune(shares)
+                columns.append([hull[k] for k in line.heights([shares[i] for i in hull], ends)])
+            picks.append(list(map(list, zip(*columns))))
+        return list(map(list, zip(*picks)))
+
+
+def _plan(action: int, successors: Sequence[int | None]) -> list[Any]:
+    return [action, [m or 0 for m in successors]]
+
+
+def certificate(solution: FiniteSolution | InfiniteSolution, *, floats: bool = True) -> dict[str, Any]:
+    """The certificate as JSON data. For unpruned sets, it is about their minimal subsets."""
+    if not isinstance(solution, FiniteSolution | InfiniteSolution):
+        raise InputError("only a POMDP's solution has a certificate")
+    model = solution.model
+    if isinstance(solution, FiniteSolution) and solution.method == "exhaustive":
+        solution = solve(model, solution.horizon, terminal=solution.stages[0], floats=floats)
+    prover = _Prover(Dynamics(model), Geometry(floats))
+    claim: dict[str, Any] = {"horizon": solution.horizon, "vectors": list(map(storable, solution.vectors))}
+    claim["value"] = storable([solution.bounds().lower])[0]
+    proof: Any
+    if isinstance(solution, FiniteSolution):
+        claim["terminal"] = list(map(storable, solution.stages[0]))
+        proof = [{"witnesses": prover.witnesses(solution.stages[0])}]
+        for previous, stage in pairwise(solution.stages):
+            plans = [_plan(*tied[0]) for tied in stage.plans]
+            proof.append({"plans": plans, "witnesses": prover.witnesses(stage), "cover": prover.cover(previous, stage)})
+    else:
+        claim["width"] = text(solution.width)
+        slack: Fraction = solution.width * (1 - model.contraction)
+        ceiling = Stage.of([x + slack for x in vector] for vector in solution.vectors)
+        proof = {
+            "nodes": list(map(storable, solution.node_vectors)),
+            "plans": [_plan(*node) for node in solution.graph.nodes],
+            "witnesses": prover.witnesses(solution.stage),
+            "cover": prover.cover(solution.stage, ceiling),
+        }
+    return {"format": FORMAT, "version": VERSION, "model": model_tables(model), "claim": claim, "proof": proof}
+
+
+def write_certificate(solution: FiniteSolution | InfiniteSolution, path: FilePath, *, floats: bool = True) -> None:
+    """Each part of the model and claim, and each stage of the proof, gets a line."""
+
+    def layout(item: Any, depth: int) -> str:
+        if not depth or not isinstance(item, dict | list):
+            return json.dumps(item, separators=(",", ":"))
+        if isinstance(item, list):
+            return "[\n" + ",\n".join(layout(part, depth - 1) for part in item) + "\n]"
+        return "{\n" + ",\n".join(f'"{key}": {layout(part, depth - 1)}' for key, part in item.items()) + "\n}"
+
+    write_atomically(path, layout(certificate(solution, floats=floats), 2) + "\n")
