@@ -1,0 +1,5 @@
+"""The `exactpomdp` command: arguments in, text or JSON out."""
+
+from exactpomdp.cli.main import main, run
+
+__all__ = ["main", "run"]

@@ -1,0 +1,26 @@
+"""Derivations, pictures and diagrams for teaching. docs/teaching.md shows each."""
+
+from exactpomdp.teach.approximate import Approximation, solve_approximately
+from exactpomdp.teach.backups import explain_backup, explain_witness
+from exactpomdp.teach.derivations import explain_graph, explain_tree, explain_update
+from exactpomdp.teach.diagrams import Diagram, draw_graph, draw_policy, draw_tree
+from exactpomdp.teach.document import Document
+from exactpomdp.teach.pictures import Picture, plot, plot_error
+
+__all__ = [
+    "Approximation",
+    "Diagram",
+    "Document",
+    "Picture",
+    "draw_graph",
+    "draw_policy",
+    "draw_tree",
+    "explain_backup",
+    "explain_graph",
+    "explain_tree",
+    "explain_update",
+    "explain_witness",
+    "plot",
+    "plot_error",
+    "solve_approximately",
+]
