@@ -85,7 +85,7 @@ class Geometry:
         """The ways to choose one vector from each pruned set whose sum is strictly best somewhere."""
         if len(sets[0][0]) == 2 and self.hulls:
             return self._cross_sum_of_hulls(sets), None
-        order = sorted((k for k in range(len(sets)) if len(sets[k]) > 1), key=lambda k: -len(sets[k]))
+        order = sorted((k for k in range(len(sets)) if len(sets[k]) > 1), key=lambda k: len(sets[k]))
         if not order:
             return [(0,) * len(sets)], None
         groups = [range(*ends) for ends in pairwise(accumulate((len(sets[k]) for k in order), initial=0))]

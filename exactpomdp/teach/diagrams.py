@@ -148,6 +148,7 @@ def draw_policy(solution: FiniteSolution, *, belief: Any = None) -> Diagram:
         lines.append(f"{{ rank=same; {' -> '.join([f'h{h}', *(f'h{h}n{i}' for i in row)])} [style=invis]; }}")
         lines += [f"h{h} -> h{h - 1} [style=invis];"] * (h > 1)
         row = sorted(below)
+    lines.append("ranksep=0.9; nodesep=0.25;")
     if len(model.states) == 2:
         lines.append(f"label={_label(f'Intervals are in Pr({model.states[0]})')}; fontsize=11;")
     return Diagram(tuple(lines))

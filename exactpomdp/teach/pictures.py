@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from fractions import Fraction
+from itertools import combinations
 from operator import mul, sub
 from pathlib import Path
 from typing import Any
@@ -12,10 +13,12 @@ from typing import Any
 from exactpomdp.errors import InputError, MissingExtraError
 from exactpomdp.formats.files import FilePath, write_atomically
 from exactpomdp.geometry import Geometry
+from exactpomdp.geometry import line as hull
 from exactpomdp.geometry.pruning import read_vectors
+from exactpomdp.model.names import listing
 from exactpomdp.model.pomdp import POMDP
 from exactpomdp.rational import IntVector, Vector, approximate, brief, dot, normalised
-from exactpomdp.solvers import incremental
+from exactpomdp.solvers import exhaustive, incremental
 from exactpomdp.solvers.backup import Dynamics
 from exactpomdp.solvers.solution import FiniteSolution, InfiniteSolution
 from exactpomdp.solvers.stage import Stage, gap
@@ -91,7 +94,10 @@ def _legend(axes: Any, model: POMDP, actions: Sequence[tuple[int, ...]], extra: 
     from matplotlib.patches import Patch
 
     entries = [
-        (Patch(facecolor=colour(tied[0], 0.6), **_tie(tied)), " or ".join(printable(model.actions[a]) for a in tied))
+        (
+            Patch(facecolor=colour(tied[0], 0.6 if len(tied) == 1 else 0.25), **_tie(tied)),
+            " or ".join(printable(model.actions[a]) for a in tied),
+        )
         for tied in sorted(set(actions) - {()})
     ] + list(extra)
     if entries:
@@ -103,7 +109,7 @@ def _legend(axes: Any, model: POMDP, actions: Sequence[tuple[int, ...]], extra: 
 def _tie(actions: tuple[int, ...]) -> dict[str, Any]:
     """A region where actions tie is hatched in the second one's colour."""
     return (
-        {"hatch": "//", "edgecolor": colour(actions[1], 0.7), "linewidth": 0} if len(actions) > 1 else {"linewidth": 0}
+        {"hatch": "//", "edgecolor": colour(actions[1], 0.8), "linewidth": 0} if len(actions) > 1 else {"linewidth": 0}
     )
 
 
@@ -117,8 +123,8 @@ class _Slice:
         elif len(between) != 2:
             raise InputError("a slice needs two beliefs")
         else:
-            start, end = (printable(model.describe(model.numeric_belief(b), 4)) for b in between)
-            self.label = f"0 is {start}\n1 is {end}"
+            start, end = (_place(model, model.numeric_belief(b)) for b in between)
+            self.label = f"from {start}{' ' if len(start + end) < 50 else chr(10)}to {end}"
         self.start, self.end = map(model.numeric_belief, between)
 
     def line(self, vector: Vector) -> Vector:
@@ -133,12 +139,31 @@ def _height(line: Vector, x: Fraction) -> Fraction:
 
 
 def _candidates(solution: Solved) -> Sequence[Vector]:
-    """What the last pruning chose from: every tree of an exhaustive solution, else each action's set."""
-    if not solution.horizon or not isinstance(solution, FiniteSolution) or solution.method == "exhaustive":
+    """The trees one step above the previous stage; if those are too many to draw, each action's useful ones."""
+    if isinstance(solution, FiniteSolution) and (not solution.horizon or solution.method == "exhaustive"):
         return solution.vectors
-    dynamics, previous = Dynamics(solution.model), solution.stages[-2]
+    model = solution.model
+    dynamics, previous = (
+        Dynamics(model),
+        solution.stages[-2] if isinstance(solution, FiniteSolution) else solution.stage,
+    )
+    if not solution.is_exact:
+        return []
+    if len(previous) ** len(model.observations) <= MAX_LINES // 3:
+        return exhaustive.backup(dynamics, previous, Geometry())
     vectors = [v for found in incremental.action_sets(dynamics, previous, Geometry()) for v in found.vectors]
     return Stage(tuple(vectors), dynamics.scale * previous.denominator, ())
+
+
+def _short(x: Fraction) -> str:
+    return brief(x) if len(brief(x)) <= 9 else "\N{ALMOST EQUAL TO}" + approximate(x, 3)
+
+
+def _place(model: POMDP, belief: Vector) -> str:
+    support = [(name, p) for name, p in zip(model.states, belief) if p]
+    if len(support) == 1:
+        return f"state {printable(support[0][0])}"
+    return "(" + printable(listing([f"{name}: {_short(p)}" for name, p in support], 5)) + ")"
 
 
 def _spread(items: Sequence[Any]) -> Sequence[Any]:
@@ -167,13 +192,13 @@ def _envelope(solution: Solved, cut: _Slice, dominated: Sequence[Vector]) -> Any
         heights += ys
     ticks: list[Fraction] = []
     for low, _, line, _ in pieces[1:]:
-        if not ticks or low - ticks[-1] > (len(brief(low)) + len(brief(ticks[-1])) + 3) / 170:
+        if not ticks or low - ticks[-1] > (len(_short(low)) + len(_short(ticks[-1])) + 3) / 170:
             ticks.append(low)
             axes.axvline(float(low), color="#777777", linewidth=0.7, linestyle=":", zorder=1)
         if len(pieces) <= 40:
             axes.plot(float(low), float(_height(line, low)), "o", color="black", markersize=4, zorder=4)
     top = axes.secondary_xaxis("top")
-    top.set_xticks(list(map(float, ticks)), list(map(brief, ticks)), fontsize=11)
+    top.set_xticks(list(map(float, ticks)), list(map(_short, ticks)), fontsize=11)
     reach = max(heights) - min(heights) or abs(heights[0]) or 1.0
     lowest = min(float(min(line)) for line in [*losers, *stage])
     axes.set(xlim=(0, 1), ylim=(max(lowest - 0.05 * reach, min(heights) - 1.2 * reach), max(heights) + 0.1 * reach))
@@ -215,7 +240,9 @@ def _triangle(solution: Solved) -> Any:
             [sum(map(mul, map(float, b), axis)) for axis in zip(*_TRIANGLE)]
             for b in region(stage.numerators[i], rivals)
         ]
-        axes.add_patch(Polygon(points, facecolor=colour(tied[0] if tied else 6, 0.6), **_tie(tied)))
+        axes.add_patch(
+            Polygon(points, facecolor=colour(tied[0] if tied else 6, 0.6 if len(tied) < 2 else 0.25), **_tie(tied))
+        )
         axes.add_patch(Polygon(points, fill=False, edgecolor="white", linewidth=1.2 if len(useful) < 60 else 0.4))
     axes.add_patch(Polygon(_TRIANGLE, fill=False, edgecolor="#333333", linewidth=1.4))
     for name, (x, y) in zip(solution.model.states, _TRIANGLE):
@@ -226,16 +253,18 @@ def _triangle(solution: Solved) -> Any:
     return axes
 
 
-def _far_corners(solution: Solved) -> list[Vector]:
-    """By default a slice runs from the best state to the worst."""
-    order = sorted(corners(len(solution.model.states)), key=solution.stage.value)
-    return [order[-1], order[0]]
+def _busiest_edge(solution: Solved) -> list[Vector]:
+    """By default a slice runs along the edge of the simplex that has the most pieces."""
+    size, rows = len(solution.model.states), solution.stage.numerators
+    pairs = list(combinations(range(min(size, 40)), 2)) or [(0, 0)]
+    best = max(pairs, key=lambda pair: len(hull.prune([(row[pair[0]], row[pair[1]]) for row in rows])))
+    return [solution.model.belief({s: 1}) for s in best]
 
 
 def plot(solution: Solved, *, between: Sequence[Any] | None = None, dominated: Any = None) -> Picture:
     """The envelope for two states, the regions for three, and otherwise a slice `between` two beliefs.
 
-    `dominated` gives the grey lines; by default they are what the last pruning dropped.
+    `dominated` gives the grey lines; by default they are what the last backup dropped.
     """
     if not isinstance(solution, Solved):
         raise InputError("plot takes a POMDP's solution, as solve returns it")
@@ -243,7 +272,7 @@ def plot(solution: Solved, *, between: Sequence[Any] | None = None, dominated: A
     with _styled():
         if size == 3 and between is None:
             return Picture(_triangle(solution).figure)
-        cut = _Slice(solution.model, _far_corners(solution) if between is None and size != 2 else between)
+        cut = _Slice(solution.model, _busiest_edge(solution) if between is None and size != 2 else between)
         if dominated is None:
             losers = _candidates(solution) if size == 2 else []
         else:
@@ -259,8 +288,8 @@ def plot_error(solution: Solved, output: Any, *, between: Sequence[Any] | None =
     if between is None and len(model.states) != 2:
         gaps = gap(solution.stage, given.stage, Geometry()), gap(given.stage, solution.stage, Geometry())
         worst = max(gaps)[1]
-        # From the corner that the worst belief is farthest from, through it, to the opposite face.
-        s = min((s for s in range(len(worst)) if worst[s] < 1), key=worst.__getitem__, default=0)
+        # From a corner, through the worst belief, to the opposite face; on its own face if it lies on one.
+        s = min(range(len(worst)), key=lambda s: (worst[s] == 1, abs(2 * worst[s] - 1)))
         rest = [p * (t != s) / (1 - worst[s]) for t, p in enumerate(worst)] if worst[s] < 1 else worst
         between = [corners(len(worst))[s], rest]
     cut = _Slice(model, between)
@@ -275,7 +304,7 @@ def plot_error(solution: Solved, output: Any, *, between: Sequence[Any] | None =
         axes.fill_between(*points, color=colour(1, 0.2))
         axes.plot(*points, color=colour(1), linewidth=2)
         axes.plot(float(place), float(peak), "o", color="black", markersize=5, clip_on=False, zorder=4)
-        axes.set_title(f"largest: {approximate(peak, 4)} at {brief(place)}", fontsize=12)
+        axes.set_title(f"largest: {approximate(peak, 4)} at {_short(place)}", fontsize=12)
         against = "exact value" if solution.is_exact else "lower bound"
         axes.set(xlim=(0, 1), xlabel=cut.label, ylabel=f"output minus {against}")
         return Picture(axes.figure)

@@ -23,7 +23,7 @@ from exactpomdp.solvers.dispatch import iterate
 from exactpomdp.solvers.stage import Stage, read_terminal
 from exactpomdp.verification.altered import Altered, alterations
 from exactpomdp.verification.outputs import Output, Terms, Vectors
-from exactpomdp.verification.reference import Reference, compute, corners, from_stages
+from exactpomdp.verification.reference import Reference, bracket, compute, corners, from_stages
 from exactpomdp.verification.report import Cause
 
 MAX_ORDERS = 720
@@ -49,27 +49,30 @@ class Hunt:
     def fits(self, reference: Reference, output: Output | None = None) -> bool:
         clock.checkpoint()
         output = output or self.output
-        start = reference.model.start
-        given = output.known_value(start)
-        if given is not None:  # most candidates fail here, cheaply
-            lower, upper = reference.band.at(start)
-            room = self.terms.allowed(reference).upper + (self.terms.gap or 0)
-            room += max(abs(x) for v in output.vectors for x in v) / 10**5 if getattr(output, "digits", None) else 0  # type: ignore[attr-defined]
+        given = output.known_value(self.model.start)
+        if given is not None and not (isinstance(output, Vectors) and output.digits):  # most candidates fail here
+            lower, upper = reference.band.at(self.model.start)
+            room = self.terms.allowed(reference).upper * sum(self.model.start) + (self.terms.gap or 0)
             if not lower - room <= given <= upper + room:
                 return False
         verdict = output.judge(reference, self.terms).verdict
         self.is_complete &= verdict != "undecided"
         return verdict == "pass"
 
-    def solved(self, model: POMDP, horizon: int | None) -> Reference | None:
+    def solved(self, model: POMDP, horizon: int | None, screen: bool = False) -> Reference | None:
+        """None if there is no answer, or if `screen` finds that cheap bounds already rule the model out."""
         if horizon is None and model.contraction >= 1:
             return None
+        if horizon and screen:
+            rough = bracket(model, self.first_stage(), horizon, horizon)
+            if self.output.judge(rough, self.terms).verdict == "fail":
+                return None
         return compute(model, horizon, self.terminal, lambda r: self.output.judge(r, self.terms).verdict != "undecided")
 
     def altered(self, model: POMDP, message: str) -> str | None:
         if (model.joint, model.r, model.discount) == (self.model.joint, self.model.r, self.model.discount):
             return None
-        reference = self.solved(model, self.horizon)
+        reference = self.solved(model, self.horizon, screen=True)
         return message if reference and self.fits(reference) else None
 
     def first_stage(self) -> Stage:
@@ -195,9 +198,7 @@ class Hunt:
             if not is_useful and not any(sums.reach(vector, slack) for sums in backups):
                 return None
         self.missing = tuple(exact[i] for i in absent)
-        message = (
-            f"every vector is a true backup, but {len(absent)} of the {len(exact)} useful ones are needed and absent"
-        )
+        message = f"every vector is a true backup, but the output lacks {len(absent)} of the {len(exact)} exact ones"
         return message if absent else None
 
     def suspects(self) -> Iterator[tuple[str, Callable[[], str | None]]]:

@@ -18,7 +18,7 @@ from exactpomdp.solvers.backup import Dynamics
 from exactpomdp.solvers.dispatch import solve
 from exactpomdp.solvers.mdp import blind_bound, qmdp_bound
 from exactpomdp.solvers.recursion import BeliefValue
-from exactpomdp.solvers.solution import Bounds, FiniteSolution, InfiniteSolution
+from exactpomdp.solvers.solution import Bounds, InfiniteSolution
 from exactpomdp.solvers.stage import Stage, aligned, gap, look_ahead
 from exactpomdp.verification.report import Excess
 
@@ -152,9 +152,8 @@ def _from_bounds(solution: InfiniteSolution, qmdp: Sequence[Vector]) -> Referenc
     return Reference(model, None, Band(stage, uppers), stage, solution.width, qmdp=qmdp)
 
 
-def _extended(solution: FiniteSolution, horizon: int) -> Reference:
-    """Bounds on a horizon that was not reached, from the last stage that was."""
-    model, last, steps = solution.model, solution.stage, horizon - solution.horizon
+def bracket(model: POMDP, last: Stage, steps: int, horizon: int) -> Reference:
+    """Cheap bounds on a horizon that lies `steps` beyond a known stage."""
     qmdp = qmdp_bound(model, horizon=steps, terminal=last)
     blind = blind_bound(model, horizon=steps, terminal=last[last.best(model.start)[1][0]])
     return Reference(model, horizon, Band(Stage.of(blind), (Stage.of(qmdp),)), blind=blind, qmdp=qmdp)
@@ -174,7 +173,7 @@ def compute(
         if solution.horizon == horizon:
             return from_stages(model, solution.stages)
         with clock.grace(1 + 0.25 * seconds):
-            return _extended(solution, horizon)
+            return bracket(model, solution.stage, horizon - solution.horizon, horizon)
     qmdp: Sequence[Vector] = ()
     with suppress(TimeLimitError), clock.time_limit(0.2 * seconds):
         qmdp = qmdp_bound(model)

@@ -1,0 +1,103 @@
+"""The other measured figures in the docs: growth, jobs, loading, infinite horizons and certificates.
+
+python tests/benchmarks/scaling.py MODELS [growth] [jobs] [large] [infinite] [certificates] [answers]
+"""
+
+import json
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).parents[1]))
+
+from helpers import digest
+
+import exactpomdp as ep
+from exactpomdp.checker import kernel
+from exactpomdp.geometry import workers
+
+
+def timed(function, *arguments, repeats=3, **options):
+    seconds = []
+    for _ in range(repeats):
+        start = time.perf_counter()
+        result = function(*arguments, **options)
+        seconds.append(time.perf_counter() - start)
+    return result, statistics.median(seconds)
+
+
+def reference(models, name):
+    return json.loads((models.parent / "reference" / name).read_text())
+
+
+def growth(models):
+    for name, horizons in (("tiger.95", (30, 100, 300)), ("4x3.95", (7, 8, 9, 10, 11))):
+        for horizon in horizons:
+            solution, seconds = timed(ep.solve, ep.load(models / f"{name}.POMDP"), horizon)
+            digits = len(ep.to_text(solution.stage.denominator))
+            print(f"{name} horizon {horizon}: {len(solution.stage)} vectors, {digits} digits, {seconds:.3f} s")
+
+
+def jobs(models):
+    for name, horizon in (("4x3.95", 11), ("uav-search.raissa-bravo.orig", 9)):
+        model = ep.load(models / f"{name}.POMDP")
+        (one, alone), (two, shared) = (timed(ep.solve, model, horizon, jobs=n) for n in (1, 2))
+        print(
+            f"{name} horizon {horizon}: {alone:.2f} s, two jobs {shared:.2f} s, {alone / shared:.2f} times; {one == two}"
+        )
+
+
+def large(models):
+    _, seconds = timed(ep.value, ep.load(models / "hallway2.POMDP"), horizon=4)
+    print(f"value of hallway2 at horizon 4: {seconds:.2f} s")
+    script = "import sys, exactpomdp; exactpomdp.load(sys.argv[1]); print(open('/proc/self/status').read())"
+    command = [sys.executable, "-c", script, models / "tag_avoid.pomdp"]
+    done, seconds = timed(subprocess.run, command, check=True, capture_output=True, text=True)
+    peak = next(line for line in done.stdout.splitlines() if line.startswith("VmHWM"))
+    print(f"a process that loads tag_avoid: {seconds:.2f} s, {int(peak.split()[1]) / 1024:.0f} MB")
+    command = [sys.executable, "-m", "exactpomdp", "solve", "tiger", "--horizon", "3"]
+    print(f"solve tiger --horizon 3: {timed(subprocess.run, command, check=True, capture_output=True)[1]:.2f} s")
+
+
+def infinite(models):
+    for row in reference(models, "infinite-horizon.json"):
+        solution, seconds = timed(ep.solve, ep.load(models / row["model"]))
+        print(f"{row['model']}: {solution}, {seconds:.2f} s")
+
+
+def certificates(models):
+    instances = (
+        ("tiger.95", 10),
+        ("tiger.95", 100),
+        ("4x3.95", 8),
+        ("paint.95", 14),
+        ("cheese.95", None),
+        ("mcc-example1", None),
+    )
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "certificate.json")
+        for name, horizon in instances:
+            _, writing = timed(ep.write_certificate, ep.solve(ep.load(models / f"{name}.POMDP"), horizon), path)
+            command = [sys.executable, "-I", "-O", kernel.__file__, path]
+            _, checking = timed(subprocess.run, command, check=True, capture_output=True)
+            size = path.stat().st_size / 1000
+            print(f"{name} horizon {horizon}: {size:.0f} kB, written in {writing:.2f} s, checked in {checking:.2f} s")
+
+
+def answers(models):
+    """Every finite reference answer on the plain path, which is too slow for the test suite."""
+    for row in reference(models, "finite-horizon.json"):
+        model, answer = ep.load(models / row["model"], discount=row["discount"]), row["answers"][-1]
+        solution, seconds = timed(ep.solve, model, answer["horizon"], floats=False, repeats=1)
+        verdict = "matches" if digest(solution.vectors) == answer["digest"] else "WRONG"
+        print(f"{row['model']} horizon {answer['horizon']}: {verdict}, {seconds:.1f} s")
+
+
+if __name__ == "__main__":
+    sections = {f.__name__: f for f in (growth, jobs, large, infinite, certificates, answers)}
+    workers.load_filter()
+    for section in sys.argv[2:] or sections:
+        sections[section](Path(sys.argv[1]).resolve())
