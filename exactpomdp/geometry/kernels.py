@@ -39,7 +39,9 @@ BLOCK = 256
 
 def compiled(function: Function) -> Function:
     # Without Numba's reference counts, passing an array is free; so nothing here allocates.
-    dispatcher = numba.njit(nogil=True, error_model="numpy", _nrt=False)(function)  # type: ignore[call-overload]
+    # Fused multiply-add only removes roundings. No other liberty is taken with the arithmetic.
+    options: dict[str, Any] = {"_nrt": False, "forceinline": True, "fastmath": {"contract"}, "error_model": "numpy"}
+    dispatcher: Any = numba.njit(nogil=True, **options)(function)
     with contextlib.suppress(RuntimeError):  # no folder is writable: compile in each process
         dispatcher.enable_caching()
     return cast(Function, dispatcher)

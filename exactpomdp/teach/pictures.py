@@ -17,7 +17,7 @@ from exactpomdp.geometry import line as hull
 from exactpomdp.geometry.pruning import read_vectors
 from exactpomdp.model.names import listing
 from exactpomdp.model.pomdp import POMDP
-from exactpomdp.rational import IntVector, Vector, approximate, brief, dot, normalised
+from exactpomdp.rational import IntVector, Vector, approximate, dot, normalised, text
 from exactpomdp.solvers import exhaustive, incremental
 from exactpomdp.solvers.backup import Dynamics
 from exactpomdp.solvers.solution import FiniteSolution, InfiniteSolution
@@ -156,7 +156,7 @@ def _candidates(solution: Solved) -> Sequence[Vector]:
 
 
 def _short(x: Fraction) -> str:
-    return brief(x) if len(brief(x)) <= 9 else "\N{ALMOST EQUAL TO}" + approximate(x, 3)
+    return text(x) if len(text(x)) <= 9 else "\N{ALMOST EQUAL TO}" + approximate(x, 3)
 
 
 def _place(model: POMDP, belief: Vector) -> str:

@@ -90,11 +90,15 @@ def to_pomdp_py(model: POMDP) -> Bridge:
         }
 
     rewards = {(s, a): float(r) for a, row in zip(actions, arrays.R) for s, r in zip(states, row)}
+    transition = templates.TabularTransitionModel(weights(arrays.T, states))
+    sensor = templates.TabularObservationModel(weights(arrays.O, observations))
+    # The templates answer with sets, which pomdp_py's own ValueIteration cannot index.
+    transition.get_all_states, sensor.get_all_observations = states.copy, observations.copy
     agent = pomdp_py.Agent(
         pomdp_py.Histogram(dict(zip(states, arrays.start.tolist()))),
         templates.UniformPolicyModel(actions),
-        templates.TabularTransitionModel(weights(arrays.T, states)),
-        templates.TabularObservationModel(weights(arrays.O, observations)),
+        transition,
+        sensor,
         templates.TabularRewardModel(rewards),
     )
     return Bridge(model, agent, states, actions, observations)

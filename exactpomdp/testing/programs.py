@@ -82,7 +82,7 @@ def _execute(arguments: list[str], folder: Path, timeout: float) -> str | None:
             return f"crashed: {signal.strsignal(-status)}"
         log.seek(max(0, log.seek(0, os.SEEK_END) - _TAIL_BYTES))
         last = log.read().decode(errors="replace").strip().splitlines()[-1:]
-        return ": ".join([f"exit status {status}", *(clip(line, 120) for line in last)]) if status else None
+        return ": ".join([f"exit status {status}", *(line.strip()[:120] for line in last)]) if status else None
 
 
 def _run_case(command: Sequence[str], case: Case, timeout: float, options: dict[str, Any]) -> CaseResult:

@@ -49,6 +49,8 @@ class Hunt:
     def fits(self, reference: Reference, output: Output | None = None) -> bool:
         clock.checkpoint()
         output = output or self.output
+        if output.is_vacuous(reference):
+            return False
         given = output.known_value(self.model.start)
         if given is not None and not (isinstance(output, Vectors) and output.digits):  # most candidates fail here
             lower, upper = reference.band.at(self.model.start)

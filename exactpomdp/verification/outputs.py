@@ -106,6 +106,10 @@ class Output(ABC):
     def known_value(self, belief: Vector) -> Fraction | None:
         return None
 
+    def is_vacuous(self, reference: Reference) -> bool:
+        """Whether any output of this kind would pass, so that passing is no evidence of a cause."""
+        return False
+
 
 @dataclass(frozen=True)
 class Vectors(Output):
@@ -236,6 +240,9 @@ class Graph(Output):
         rules = [Rule(regret, terms.allowed(reference), failure)]
         return Findings(below, Excess(ZERO, ZERO, b), rules, "at the start belief", True, regret, policy)
 
+    def is_vacuous(self, reference: Reference) -> bool:
+        return reference.horizon == 0 or len(set(reference.q_at(reference.model.start))) == 1
+
     def with_actions(self, order: Sequence[int]) -> Self:
         return replace(self, nodes=tuple(Node(order[a], after) for a, after in self.nodes))
 
@@ -292,6 +299,11 @@ class Samples(Output):
         rules = [rule(lows, "low")] * (terms.claim != "lower") + [rule(highs, "high")] * (terms.claim != "upper")
         scope = f"only at {len(self.samples)} sampled belief{'s' * (len(self.samples) > 1)}"
         return Findings(_worst(lows), _worst(highs), rules, scope, self.samples[0].value is None)
+
+    def is_vacuous(self, reference: Reference) -> bool:
+        if self.samples[0].action is None:
+            return reference.horizon == 0 and self.samples[0].value is None
+        return all(len(set(reference.q_at(sample.belief))) <= 1 for sample in self.samples)
 
     def with_actions(self, order: Sequence[int]) -> Self | None:
         if self.samples[0].value is not None:

@@ -45,7 +45,7 @@ def measure(path, horizon, binary, repeats):
             solution = ep.solve(ep.load(path), horizon)
             middle = time.perf_counter()
             command = [binary, "-pomdp", path, "-horizon", str(horizon), "-o", "out"]
-            subprocess.run(command, cwd=folder, check=True, stdout=subprocess.DEVNULL)
+            subprocess.run(command, cwd=folder, check=True, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
             ours.append(middle - start)
             theirs.append(time.perf_counter() - middle)
         their_vectors = len(ep.read_alpha(Path(folder, "out.alpha"), solution.model).vectors)

@@ -45,9 +45,8 @@ def jobs(models):
     for name, horizon in (("4x3.95", 11), ("uav-search.raissa-bravo.orig", 9)):
         model = ep.load(models / f"{name}.POMDP")
         (one, alone), (two, shared) = (timed(ep.solve, model, horizon, jobs=n) for n in (1, 2))
-        print(
-            f"{name} horizon {horizon}: {alone:.2f} s, two jobs {shared:.2f} s, {alone / shared:.2f} times; {one == two}"
-        )
+        speed = f"{alone:.2f} s, with two jobs {shared:.2f} s, {alone / shared:.2f} times as fast"
+        print(f"{name} horizon {horizon}: {speed}; {'same' if one == two else 'DIFFERENT'} answer")
 
 
 def large(models):
