@@ -3,6 +3,9 @@
 import hashlib
 import json
 import os
+import shutil
+import subprocess
+import sys
 from fractions import Fraction
 from pathlib import Path
 
@@ -37,3 +40,14 @@ def digest(vectors):
 
 def fractions(text):
     return tuple(map(Fraction, text.split()))
+
+
+def run_kernel(certificate, *options):
+    """The kernel alone: copied out of the package, isolated from it, and with `assert` switched off."""
+    copy = shutil.copy(ROOT / "exactpomdp" / "checker" / "kernel.py", Path(certificate).parent)
+    command = [sys.executable, "-I", "-S", "-O", copy, certificate, *options]
+    return subprocess.run(command, capture_output=True, text=True, check=False)
+
+
+def run_python(script, **options):
+    return subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True, **options).stdout

@@ -1,0 +1,49 @@
+import json
+from types import SimpleNamespace
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+import exactpomdp as ep
+from exactpomdp.cli import main
+from exactpomdp.geometry import engine, workers
+
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, database=None, max_examples=60, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture
+def tiger():
+    return ep.examples.tiger()
+
+
+@pytest.fixture
+def cli(capsys, tmp_path, monkeypatch):
+    """Runs the command in a scratch folder."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(*arguments):
+        status = main(list(map(str, arguments)))
+        out, err = capsys.readouterr()
+        data = json.loads(out) if "--json" in arguments and out else None
+        return SimpleNamespace(status=status, out=out, err=err, json=data)
+
+    return run
+
+
+@pytest.fixture(scope="module")
+def always_filter():
+    """Sends even the smallest contest through the float filter."""
+    workers.load_filter()
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(engine, "_TOO_SMALL_TO_PACK", 0)
+        yield
+
+
+@pytest.fixture
+def ticking_clock(monkeypatch):
+    """A clock that advances a millisecond at each look, so that time limits strike at a repeatable point."""
+    ticks = iter(range(10**12))
+    monkeypatch.setattr("exactpomdp.clock.time", SimpleNamespace(monotonic=lambda: next(ticks) / 1000))
