@@ -13,7 +13,7 @@ from operator import mul, sub
 from typing import Any
 
 from exactpomdp.clock import checkpoint
-from exactpomdp.errors import InputError
+from exactpomdp.errors import InputError, LimitError, expect
 from exactpomdp.formats.files import FilePath, write_atomically
 from exactpomdp.formats.stored import storable
 from exactpomdp.formats.summary import model_tables
@@ -27,6 +27,7 @@ from exactpomdp.solvers.stage import Stage, aligned
 
 FORMAT = "exactpomdp-certificate"
 VERSION = 1
+MAX_CELLS = 2_000_000
 
 
 class UnprovableError(InputError):
@@ -133,13 +134,25 @@ def _plan(action: int, successors: Sequence[int | None]) -> list[Any]:
     return [action, [m or 0 for m in successors]]
 
 
+def minimal(solution: FiniteSolution | InfiniteSolution, floats: bool = True) -> FiniteSolution | InfiniteSolution:
+    """The solution itself or, for unpruned sets, their minimal subsets with plans among those."""
+    expect(solution, FiniteSolution | InfiniteSolution, "a POMDP's solution")
+    if isinstance(solution, InfiniteSolution) or solution.method != "exhaustive":
+        return solution
+    pruned = solve(solution.model, solution.horizon, terminal=solution.stages[0], floats=floats)
+    if Stage.of(solution.stage, Geometry(floats)) != pruned.stage:
+        raise UnprovableError("the envelope of the unpruned vectors is not the optimal value function")
+    return pruned
+
+
 def certificate(solution: FiniteSolution | InfiniteSolution, *, floats: bool = True) -> dict[str, Any]:
     """The certificate as JSON data. For unpruned sets, it is about their minimal subsets."""
-    if not isinstance(solution, FiniteSolution | InfiniteSolution):
-        raise InputError("only a POMDP's solution has a certificate")
+    solution = minimal(solution, floats)
     model = solution.model
-    if isinstance(solution, FiniteSolution) and solution.method == "exhaustive":
-        solution = solve(model, solution.horizon, terminal=solution.stages[0], floats=floats)
+    if len(model.actions) * len(model.observations) * len(model.states) ** 2 > MAX_CELLS:
+        raise LimitError(
+            f"actions times observations times states squared is past a certificate's limit of {MAX_CELLS:,}"
+        )
     prover = _Prover(Dynamics(model), Geometry(floats))
     claim: dict[str, Any] = {"horizon": solution.horizon, "vectors": list(map(storable, solution.vectors))}
     claim["value"] = storable([solution.bounds().lower])[0]

@@ -1,5 +1,7 @@
 """The one exception family. Every message is written for the user and names the cause."""
 
+from types import UnionType
+
 
 class ExactPOMDPError(Exception):
     """The base of every error that this library raises on purpose."""
@@ -49,3 +51,9 @@ class MissingExtraError(ExactPOMDPError, ImportError):
 
     def __init__(self, purpose: str, extra: str) -> None:
         super().__init__(f'{purpose} needs the "{extra}" extra: run pip install ".[{extra}]" in a clone')
+
+
+def expect(value: object, kind: type | UnionType, what: str) -> None:
+    """Refuse an argument of the wrong kind by name, before it fails somewhere deep."""
+    if not isinstance(value, kind):
+        raise InputError(f"expected {what}, but got a value of type {type(value).__name__}")

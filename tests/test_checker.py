@@ -35,6 +35,7 @@ def test_the_tiger_is_confirmed(cli):
         (ep.examples.tiger("0.8"), "breakpoints of horizon 2"),
         (ep.examples.tiger(discount="0.99"), "breakpoints of horizon 2"),
         (ep.loads(ep.dumps(ep.examples.tiger()).replace("-100", "-90")), "but are -1, -40, -40"),
+        (ep.examples.tiger().with_start("tiger-left"), "start[0] is 1, not 1/2"),
         (ep.examples.crying_baby(), "numbers of states"),
     ],
 )
@@ -54,7 +55,30 @@ def test_an_envelope_is_confirmed_only_if_it_is_the_optimum(model):
     assert not checker.check_envelope(replace(solution, stages=(*solution.stages[:-1], short))).passed
 
 
+@pytest.mark.parametrize("method", ["exhaustive", "incremental"])
+def test_edited_vectors_and_labels_are_not_confirmed(tiger, method):
+    solution = ep.solve(tiger, 1, method=method)
+    assert checker.check_envelope(solution).passed
+    raised = replace(solution.stage, numerators=((-100, 10), (5, 5), (10, -100)))
+    assert not checker.check_envelope(replace(solution, stages=(solution.stages[0], raised))).passed
+    first, second, third = solution.stage.plans
+    relabelled = replace(solution.stage, plans=(first, second + first, third))
+    result = checker.check_envelope(replace(solution, stages=(solution.stages[0], relabelled)))
+    assert not result.passed or result.pieces[1].actions == ("listen",)
+
+
+@given(st.lists(st.tuples(st.integers(0, 4), st.integers(-1, 1)), min_size=1, max_size=6))
+def test_breakpoints_with_repeats_match_the_definition(points):
+    triples = [(p, q, r) for p in points for q in points for r in points if p[0] <= q[0] <= r[0]]
+    convex = all(q[1] * (r[0] - p[0]) <= p[1] * (r[0] - q[0]) + r[1] * (q[0] - p[0]) for p, q, r in triples)
+    single_valued = len(set(points)) == len(dict(points))
+    assert checker.check_values([F(x, 4) for x, _ in points], [y for _, y in points]).passed == (
+        convex and single_valued
+    )
+
+
 def test_values_at_beliefs():
+    assert not checker.check_values([0, "1/2", "1/2", 1], [0, 1, 1, 0]).passed
     corners = [[1, 0, 0], [0, 1, 0], [0, 0, 1], ["1/3"] * 3]
     assert checker.check_values(corners, [3, 0, 0, 1]).passed
     broken = checker.check_values(corners, [3, 0, 0, 1 + F(1, 10**40)])

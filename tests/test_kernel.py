@@ -2,6 +2,7 @@
 
 import ast
 import json
+import re
 import sys
 from fractions import Fraction as F
 from functools import cache, reduce
@@ -48,9 +49,9 @@ def matching(certificate, pattern):
     """The paths that fit a pattern such as "proof * plans *", and hold something."""
     words = pattern.split()
     for path in paths(certificate):
-        if len(path) == len(words) and all(word in ("*", str(key)) for word, key in zip(words, path)):
-            if reduce(getitem, path, certificate) is not None:
-                yield path
+        fits = len(path) == len(words) and all(word in ("*", str(key)) for word, key in zip(words, path))
+        if fits and reduce(getitem, path, certificate) is not None:
+            yield path
 
 
 def shifted(amount):
@@ -309,6 +310,8 @@ def test_the_grammar_of_numbers_is_strict(word):
         (lambda text: text.replace('"horizon": 3', '"horizon": 3.0'), "not an index"),
         (lambda text: text.replace('"horizon": 3', '"horizon": ' + "9" * 10**6), "not an index"),
         (lambda text: text.replace('"68/25"', '"' + "9" * 10**7 + '"'), "limit"),
+        (lambda text: text.replace('"states": [', '"states": [' + '"s", ' * 600), "limit"),
+        (lambda text: re.sub(r'"-?100?"', lambda match: f'"1/{match.start()}{"7" * 150_000}1"', text), "denominator"),
         (lambda text: "[]", "not a certificate"),
     ],
 )

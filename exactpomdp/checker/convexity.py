@@ -12,14 +12,13 @@ from dataclasses import dataclass
 from fractions import Fraction
 from typing import Any, NamedTuple
 
-from exactpomdp.certify import UnprovableError, certificate
+from exactpomdp.certify import UnprovableError, certificate, minimal
 from exactpomdp.checker.verdict import Verdict, check
 from exactpomdp.errors import InputError, NotExactError
 from exactpomdp.geometry.lp import maximin
 from exactpomdp.geometry.pruning import read_vectors
 from exactpomdp.model.pomdp import BELIEF_TOLERANCE
 from exactpomdp.rational import ONE, Vector, brief, clip, dot, exact, guessed, integers, is_sequence, normalised
-from exactpomdp.solvers.dispatch import solve
 from exactpomdp.solvers.folding import interior_beliefs
 from exactpomdp.solvers.solution import FiniteSolution, InfiniteSolution
 
@@ -53,14 +52,18 @@ def check_envelope(solution: FiniteSolution | InfiniteSolution) -> Convexity:
     """Confirm through the kernel that the optimal value function is this finite envelope, and list its pieces."""
     if not solution.is_exact:
         raise NotExactError("the solution holds only bounds, and the optimum may have infinitely many pieces")
-    if isinstance(solution, FiniteSolution) and solution.method == "exhaustive":
-        solution = solve(solution.model, solution.horizon, terminal=solution.stages[0])
     try:
+        solution = minimal(solution)
         verdict = check(certificate(solution), solution.model)
     except UnprovableError as error:
         return Convexity(failure=str(error))
     if not verdict:
         return Convexity(failure=verdict.failure)
+    # The kernel proves one plan for each vector, and the pieces name every tied action.
+    following = solution.stages[-2:][0] if isinstance(solution, FiniteSolution) else solution.stage
+    for i, (vector, plans) in enumerate(zip(solution.vectors, solution.stage.plans)):
+        if any(solution.model.backup(a, [following[j] for j in after]) != vector for a, after in plans):
+            return Convexity(failure=f"vector {i} is labelled with an action whose plan does not earn it")
     witnesses = map(normalised, interior_beliefs(solution.stage.numerators))
     two = len(solution.model.states) == 2
     intervals = [region[:2] for region in solution.regions()] if two else [None] * len(solution.vectors)
@@ -127,9 +130,12 @@ def check_values(beliefs: Iterable[Any], values: Iterable[Any]) -> Convexity:
     points, (heights,) = _beliefs(beliefs), _numbers([list(values)])
     if len(points) != len(heights):
         raise InputError(f"there are {len(points)} beliefs and {len(heights)} values")
-    order = sorted(range(len(points)), key=lambda i: (points[i], heights[i]))
-    for k, i in enumerate(order):
-        near = order[max(k - 1, 0) : k + 2] if len(points[0]) == 2 else order
+    # Equal beliefs are judged by their lowest value, or a repeat would hide a neighbour.
+    lowest = {points[i]: i for i in sorted(range(len(points)), key=heights.__getitem__, reverse=True)}
+    order = [lowest[point] for point in sorted(lowest)]
+    place = {points[i]: k for k, i in enumerate(order)}
+    for i, point in enumerate(points):
+        near = order[max(place[point] - 1, 0) : place[point] + 2] if len(point) == 2 else order
         mix = _lowest_mean(points[i], [points[j] for j in near], [heights[j] for j in near])
         used, weights = [near[j] for j in sorted(mix)], tuple(mix[j] for j in sorted(mix))
         there = tuple(heights[j] for j in used)

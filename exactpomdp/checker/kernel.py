@@ -23,10 +23,12 @@ from fractions import Fraction
 from itertools import pairwise
 from math import lcm
 from operator import mul
+from pathlib import Path
 from typing import Any, NoReturn
 
 FORMAT, VERSION = "exactpomdp-certificate", 1
 MAX_DIGITS = 200_000
+MAX_CELLS = 2_000_000
 MAX_BYTES = 1 << 30
 NUMBER = re.compile(r"(0|-?[1-9][0-9]*)(?:/([1-9][0-9]*))?")
 
@@ -61,8 +63,6 @@ def parse(data: bytes) -> Any:
     def short(word: str) -> int:
         return int(word) if len(word) < 12 else no_floats(word)
 
-    if len(data) > MAX_BYTES:
-        raise Refused("the file is past the limit of 1 GiB")
     try:
         return json.loads(
             data, parse_int=short, parse_float=no_floats, parse_constant=no_floats, object_pairs_hook=no_repeats
@@ -124,7 +124,11 @@ def total(vectors: Iterable[Vector]) -> Vector:
 
 
 def denominator(rows: Iterable[Iterable[Fraction]]) -> int:
-    return lcm(*{x.denominator for row in rows for x in row})
+    common = 1
+    for below in {x.denominator for row in rows for x in row}:
+        if (common := lcm(common, below)).bit_length() > 4 * MAX_DIGITS:
+            raise Refused(f"a common denominator is past the limit of {MAX_DIGITS:,} digits")
+    return common
 
 
 def scaled(rows: Iterable[Iterable[Fraction]], factor: int) -> list[Vector]:
@@ -140,17 +144,23 @@ class Model:
         for group in names:
             require(all(type(name) is str for name in items(group, None, "model")), "model", "a name is not text")
         self.n, self.actions, self.observations = n, actions, observations = [len(group) for group in names]
+        if actions * observations * n * n > MAX_CELLS:
+            raise Refused(f"actions times observations times states squared is past the limit of {MAX_CELLS:,}")
         self.discount, self.start = number(discount, "model.discount"), table(start, [n], "model.start")
         self.T, self.O = table(t, [actions, n, n], "model.T"), table(o, [actions, n, observations], "model.O")
         self.r = table(r, [actions, n], "model.r")
         require(0 <= self.discount <= 1, "model.discount", "it is outside [0, 1]")
         rows = [self.start, *(row for matrix in self.T + self.O for row in matrix)]
+        denominator(rows)  # refuses oversized numbers before they are added up
         for row in rows:
             require(min(row) >= 0, "model", "a probability is negative")
             require(abs(sum(row) - 1) * 100_000 <= 1, "model", "a row of probabilities does not sum to 1")
         self.stochastic = all(sum(row) == 1 for row in rows)
         joint = [
-            [[[self.discount * p * seen[z] for p, seen in zip(row, o)] for row in t] for z in range(observations)]
+            [
+                [[p and seen[z] and self.discount * p * seen[z] for p, seen in zip(row, o)] for row in t]
+                for z in range(observations)
+            ]
             for t, o in zip(self.T, self.O)
         ]
         self.contraction = max(sum(sum(m[s]) for m in matrices) for matrices in joint for s in range(n))
@@ -365,11 +375,12 @@ def main(arguments: list[str]) -> int:
     try:
         if not arguments or arguments[1:] not in ([], ["--print-model"]):
             raise Refused("usage: python kernel.py CERTIFICATE [--print-model]")
-        with open(arguments[0], "rb") as file:
-            certificate = parse(file.read(MAX_BYTES + 1))
+        if Path(arguments[0]).stat().st_size > MAX_BYTES:
+            raise Refused("the file is past the limit of 1 GiB")
+        certificate = parse(Path(arguments[0]).read_bytes())
         claims = check(certificate)
-    except (Refused, OSError) as error:
-        print(f"refused: {error}", file=sys.stderr)
+    except (Refused, OSError, MemoryError) as error:
+        print(f"refused: {str(error) or 'out of memory'}", file=sys.stderr)
         return 2
     except Rejected as error:
         print(f"NOT PROVED. {error}")

@@ -5,7 +5,7 @@ from fractions import Fraction as F
 from itertools import pairwise
 
 from exactpomdp.checker.convexity import check_envelope
-from exactpomdp.checker.verdict import Verdict
+from exactpomdp.checker.verdict import Verdict, differing_number
 from exactpomdp.model import examples
 from exactpomdp.model.pomdp import POMDP
 from exactpomdp.rational import brief
@@ -50,6 +50,9 @@ def _steps(model: POMDP) -> Iterator[tuple[str, str, str | None]]:
         problem = result.failure or (wrong and f"different at {model.describe(wrong)}")
         subject = f"At horizon {h}, the values of the best of all {len(every_tree)} distinct tree vectors"
         yield subject, f"piecewise linear and convex, with {len(result.pieces)} pieces", problem or None
+    # A change that none of those results depends on still makes it another model.
+    difference = differing_number(model, examples.tiger())
+    yield "The model's numbers", "the paper's", difference and f"different: {difference}"
 
 
 def check_tiger(model: POMDP | None = None) -> Verdict:

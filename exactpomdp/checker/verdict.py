@@ -40,16 +40,20 @@ def _first_difference(theirs: Any, ours: Any, where: str) -> str | None:
     if isinstance(ours, tuple):
         parts = (_first_difference(x, y, f"{where}[{i}]") for i, (x, y) in enumerate(zip(theirs, ours)))
         return next(filter(None, parts), None)
-    return None if theirs == ours else f"its {where} is {brief(theirs)}, and the model's is {brief(ours)}"
+    return None if theirs == ours else f"its {where} is {brief(theirs)}, not {brief(ours)}"
 
 
 def _mismatch(stated: dict[str, Any], model: POMDP) -> str | None:
     for key in ("states", "actions", "observations"):
         if stated[key] != list(getattr(model, key)):
             return f"its {key} have other names, or another order"
-    parsed = kernel.Model(stated)
+    return differing_number(kernel.Model(stated), model)
+
+
+def differing_number(other: Any, model: POMDP) -> str | None:
+    """The first number in which another model of the same shape differs."""
     keys = "discount", "start", "T", "O", "r"
-    return next(filter(None, (_first_difference(getattr(parsed, k), getattr(model, k), k) for k in keys)), None)
+    return next(filter(None, (_first_difference(getattr(other, k), getattr(model, k), k) for k in keys)), None)
 
 
 def check(certificate: FilePath | dict[str, Any], model: POMDP | None = None) -> Verdict:
