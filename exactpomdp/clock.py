@@ -5,6 +5,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from numbers import Real
 
 from exactpomdp.errors import InputError, TimeLimitError
 
@@ -14,8 +15,8 @@ _deadline: ContextVar[float] = ContextVar("deadline", default=math.inf)
 @contextmanager
 def time_limit(seconds: float | None) -> Iterator[None]:
     """Limit the enclosed work. An inner limit never outlasts an outer one."""
-    if seconds is not None and not seconds >= 0:
-        raise InputError(f"the time limit must be a number of seconds, at least 0, not {seconds}")
+    if seconds is not None and not (isinstance(seconds, Real) and float(seconds) >= 0):
+        raise InputError(f"the time limit must be a number of seconds, at least 0, not {seconds!r}")
     with grace(min(math.inf if seconds is None else seconds, remaining())):
         yield
 

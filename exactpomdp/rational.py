@@ -114,6 +114,8 @@ def exact(value: Any) -> Fraction:
 
 def literal(value: Any) -> Fraction:
     """A numerical solver's number: a float is taken exactly as it is."""
+    if getattr(value, "shape", None) == ():  # a scalar that an array library has wrapped
+        value = value if is_float(value) else value.item()
     if not is_float(value):
         return exact(value)
     try:

@@ -8,23 +8,28 @@ from exactpomdp.testing import to_arrays
 
 
 def _prune(pairs, slack):
-    """Keeps the vectors that are best at a vertex of the envelope so far."""
+    """Grows the envelope at whichever of its vertices it falls shortest, which is where any gap peaks."""
     vectors = np.array([vector for vector, _ in pairs])
     n = vectors.shape[1]
-    kept = []
-    beliefs = np.eye(n)
+    kept, beliefs = [int(vectors[:, 0].argmax())], np.eye(n)
     while True:
         values = beliefs @ vectors.T
-        gains = values.max(axis=1) - (values[:, kept].max(axis=1) if kept else -np.inf)
+        heights = values[:, kept].max(axis=1)
+        gains = values.max(axis=1) - heights
         if gains.max() <= slack:
             return [pairs[i] for i in kept]
-        kept.append(int(values[gains.argmax()].argmax()))
-        # A convex function minus this envelope peaks at one of the envelope's vertices.
-        planes = [[*vectors[i], -1] for i in kept] + [[*row, 0] for row in np.eye(n)]
-        systems = np.array([[*tight, [1] * n + [0]] for tight in combinations(planes, n)])
-        systems = systems[abs(np.linalg.det(systems)) > 1e-13]
-        points = np.linalg.inv(systems)[:, :n, -1]
-        beliefs = points[points.min(axis=1) > -1e-12]
+        new = int(values[gains.argmax()].argmax())
+        # The new vertices lie on the new plane, and on planes that met at a vertex which it has covered.
+        covered = values[:, new] > heights + 1e-12
+        near = [i for i in kept if (values[covered, i] > heights[covered] - 1e-9).any()]
+        planes = [[*vectors[i], -1] for i in near] + [[*row, 0] for row in np.eye(n)]
+        systems = np.array([[[*vectors[new], -1], *rest, [1] * n + [0]] for rest in combinations(planes, n - 1)])
+        points = np.linalg.inv(systems[abs(np.linalg.det(systems)) > 1e-13])[:, :n, -1]
+        on_top = points @ vectors[new] > (points @ vectors[kept].T).max(axis=1) - 1e-9
+        beliefs = np.unique(
+            np.vstack([beliefs[~covered], points[on_top & (points.min(axis=1) > -1e-12)]]).round(14), axis=0
+        )
+        kept.append(new)
 
 
 def solve(model, horizon, fault=None):
@@ -46,7 +51,7 @@ def solve(model, horizon, fault=None):
         rate = {"discount": 1.0, "compounded": discount**left, "other-discount": 0.85}.get(fault, discount)
         candidates = []
         for a in range(count):
-            shares = []
+            partial = [(reward[a], a)]
             for o in range(width):
                 matrix = transition[a] * sensor[a, :, o]
                 if fault == "observation-state":
@@ -55,8 +60,9 @@ def solve(model, horizon, fault=None):
                     matrix = np.diag(matrix.sum(axis=1))
                 if fault == "observation-weights":
                     matrix = transition[a]
-                shares.append([rate * matrix @ vector for vector, _ in pairs])
-            candidates += [(reward[a] + sum(chosen), a) for chosen in product(*shares)]
+                shares = [rate * matrix @ vector for vector, _ in pairs]
+                partial = _prune([(total + share, a) for (total, _), share in product(partial, shares)], 1e-10)
+            candidates += partial
         pairs = _prune(candidates, 0.01 if fault == "missing-vectors" else 1e-10)
     vectors, actions = np.array([vector for vector, _ in pairs]), [a for _, a in pairs]
     if fault == "state-order":

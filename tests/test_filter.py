@@ -2,6 +2,7 @@
 
 import random
 from fractions import Fraction as F
+from itertools import pairwise
 
 import naive
 import numpy as np
@@ -113,7 +114,7 @@ def test_a_set_of_several_blocks():
     # Tangents of a strictly convex function are all useful, and the midpoint of two of them is not.
     points = [(i, j, 24 - i - j) for i in range(25) for j in range(25 - i)]
     tangents = [tuple(2 * (48 * x - naive.dot(p, p)) for x in p) for p in points]
-    midpoints = [tuple((x + y) // 2 for x, y in zip(u, v)) for u, v in zip(tangents, tangents[1:])]
+    midpoints = [tuple((x + y) // 2 for x, y in zip(u, v)) for u, v in pairwise(tangents)]
     assert len(tangents) > kernels.BLOCK
     assert sorted(Geometry().prune(tangents + midpoints)) == list(range(len(tangents)))
 

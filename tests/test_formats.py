@@ -263,7 +263,7 @@ def test_stored_files_of_every_released_version_open():
 
 def test_a_plan_that_points_nowhere_is_refused(tmp_path):
     data = json.loads((ROOT / "tests/stored/solution-v1-finite.json").read_text())
-    data["stages"][2]["vectors"][0]["plans"][0][1][0] = -1
+    data["stages"][1]["plans"][0][0][1][0] = -1
     (tmp_path / "s.json").write_text(json.dumps(data))
     with pytest.raises(ep.FormatError, match="outside the previous stage"):
         ep.load_solution(tmp_path / "s.json")
@@ -278,3 +278,13 @@ def test_a_failed_write_leaves_the_old_file(tmp_path, monkeypatch):
     with pytest.raises(ep.InputError, match="No space"):
         ep.save(MODEL, tmp_path / "m.POMDP")
     assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
+
+
+@pytest.mark.parametrize(
+    ("name", "old", "new", "cause"),
+    [("finite", '"68/25"', '"69/25"', "not those of the stored plans"), ("bounded", '"bounded"', '"optimal"', "width")],
+)
+def test_an_edited_solution_is_refused(name, old, new, cause, tmp_path):
+    (tmp_path / "s.json").write_text((ROOT / f"tests/stored/solution-v1-{name}.json").read_text().replace(old, new))
+    with pytest.raises(ep.FormatError, match=cause):
+        ep.load_solution(tmp_path / "s.json")

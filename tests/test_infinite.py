@@ -119,10 +119,10 @@ def test_random_models_are_bracketed_and_the_graph_earns_the_lower_bound(model, 
     assert max(naive.dot(belief, v) for v in ep.blind_bound(model)) <= upper
     assert lower <= max(naive.dot(belief, v) for v in ep.qmdp_bound(model))
     if solution.status == "optimal":
-        assert ep.prune(naive.backup(model, solution.vectors)).vectors == solution.vectors
+        assert ep.prune(list(naive.backup(model, solution.vectors))).vectors == solution.vectors
 
 
-@pytest.mark.parametrize("limit", [0, 0.05, 0.5, 2])
+@pytest.mark.parametrize("limit", [0, 0.05, 0.2, 0.5])
 def test_a_time_limit_returns_valid_bounds(limit, ticking_clock):
     solution = ep.solve(ep.examples.tiger("13/20", "3/4"), time_limit=limit)
     assert solution.status == "stopped"
@@ -177,3 +177,11 @@ def test_the_residual_bounds_the_optimum(model, horizon):
     assert -naive.gap(later, optimum.vectors) >= residual.offsets[0] >= -residual.value_error
     assert naive.gap(optimum.vectors, later) <= residual.offsets[1] <= residual.value_error
     assert residual.policy_loss == residual.offsets[1] - residual.offsets[0]
+
+
+def test_the_first_bounds_are_provable_for_rows_of_unequal_mass():
+    model = ep.loads(
+        "discount: 0.5 states: 2 actions: 1 observations: 1 T: 0 0.999995 0 0 1 O: 0 uniform R: 0:0:*:* 1",
+        as_written=True,
+    )
+    assert ep.checker.check(ep.certificate(ep.solve(model, time_limit=0)), model).passed

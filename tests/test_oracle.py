@@ -13,12 +13,20 @@ from exactpomdp import testing
 from exactpomdp.testing import strategies
 
 KINDS = {
+    "horizon": "horizon",
+    "discount": "discount",
     "compounded": "discount",
     "other-discount": "discount",
-    **{
-        kind: kind
-        for kind in ["horizon", "discount", "cost-sign", "transposed-transition", "transposed-observation", "observation-state", "continuation-state", "observation-weights", "reward-weights", "state-order", "wrong-action", "missing-vectors"]
-    },
+    "cost-sign": "cost-sign",
+    "transposed-transition": "transposed-transition",
+    "transposed-observation": "transposed-observation",
+    "observation-state": "observation-state",
+    "continuation-state": "continuation-state",
+    "observation-weights": "observation-weights",
+    "reward-weights": "reward-weights",
+    "state-order": "state-order",
+    "wrong-action": "wrong-action",
+    "missing-vectors": "missing-vectors",
 }
 
 
@@ -203,3 +211,8 @@ def test_real_pomdp_solve(method, crashes):
     arguments = f"-pomdp {{model}} -horizon {{horizon}} -o {{output}} -method {method}".split()
     report = testing.run_program([os.environ["EXACTPOMDP_POMDP_SOLVE"], *arguments])
     assert [result.case.model_name for result in report.failures] == ["one-observation"] * crashes
+
+
+def test_a_finite_horizon_solver_is_told_how_to_skip_the_rest():
+    with pytest.raises(AssertionError, match='only="finite"'):
+        testing.assert_conforms(lambda model, horizon: ep.solve(model, int(horizon)))

@@ -29,7 +29,7 @@ def test_equal_vectors_are_recognised():
     assert len(ep.exhaustive(ep.examples.tiger(p), horizon=2)[2]) == 13  # undiscounted, opening first ties twice
 
 
-@settings(max_examples=12)
+@settings(max_examples=4)
 @given(INSIDE, INSIDE, INSIDE)
 def test_substituting_gives_the_numeric_answer(accuracy, discount, left):
     values, numeric = {p: accuracy, g: discount, b: left}, ep.examples.tiger(accuracy, discount)

@@ -1,5 +1,6 @@
 import shutil
 import subprocess
+import sys
 from fractions import Fraction as F
 from xml.etree import ElementTree
 
@@ -103,7 +104,11 @@ def test_names_stay_text():
     assert r"\$\\input{x}\$ \<b\>\|" in document.markdown()
     assert "&lt;b&gt;" in document.html() and " <b>|" not in document.html()
     solution = ep.solve(AWKWARD, 2)
-    for diagram in (teach.draw_policy(solution), teach.draw_tree(solution.tree(1)), teach.draw_graph(solution.fold())):
+    for diagram in (
+        teach.draw_policy(solution),
+        teach.draw_tree(AWKWARD, solution.tree(1)),
+        teach.draw_graph(solution.fold()),
+    ):
         shown = {
             element.text.strip()
             for element in ElementTree.fromstring(diagram.render()).iter("{http://www.w3.org/2000/svg}text")
@@ -140,8 +145,8 @@ def test_the_error_picture_passes_through_the_worst_belief():
 
 def test_diagrams_have_the_right_shape(tiger):
     assert teach.draw_graph(ep.examples.counting_controller(tiger, 2)).dot.count("->") == 3 * 2 + 2 + 1
-    assert teach.draw_tree(ep.solve(tiger, 3).tree()).dot.count("->") == 6
-    assert "and 45 more steps" in teach.draw_tree(ep.solve(tiger, 50).tree(), tiger).dot
+    assert teach.draw_tree(None, ep.solve(tiger, 3).tree()).dot.count("->") == 6
+    assert "and 45 more steps" in teach.draw_tree(tiger, ep.solve(tiger, 50).tree()).dot
     assert teach.draw_policy(ep.solve(tiger, 2)).dot.count("fillcolor") == 5 + 3
 
 
@@ -164,7 +169,7 @@ def test_everything_displays_in_a_notebook():
 
 def test_drawing_without_the_extra_says_what_to_install(cli, monkeypatch):
     for module in ("pygraphviz", "matplotlib"):
-        monkeypatch.setitem(__import__("sys").modules, module, None)
+        monkeypatch.setitem(sys.modules, module, None)
     assert ".[plot]" in cli("plot", "tiger", "--horizon", 1, "-o", "a.png").err
     assert cli("plot", "tiger", "--horizon", 1, "-o", "a.dot").status == 0
     assert ep.PolicyTree("listen")._repr_mimebundle_() == {}
@@ -177,3 +182,25 @@ def test_pruning_with_a_tolerance_is_labelled_and_bounded(epsilon):
     assert 0 <= ep.largest_gap(exact.vectors, rough.stages[-1]).amount <= rough.error_bound <= 4 * epsilon
     assert ep.largest_gap(rough.stages[-1], exact.vectors).amount <= 0
     assert (rough.sizes == exact.sizes) == (epsilon == 0)
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        teach.draw_graph,
+        teach.explain_graph,
+        ep.dumps,
+        ep.testing.to_arrays,
+        lambda solution: teach.draw_tree(TIGER, solution),
+        lambda solution: teach.explain_tree(solution.tree(), TIGER),
+        lambda solution: teach.explain_backup(TIGER, 2, rows=0),
+        lambda solution: teach.plot(TIGER),
+        lambda solution: ep.simulate(TIGER, solution, steps=2, seed=1),
+        lambda solution: ep.write_alpha(solution.vectors, "unused"),
+        lambda solution: ep.value("tiger", horizon=2),
+        lambda solution: ep.solve(TIGER, 2, progress=True),
+    ],
+)
+def test_an_argument_of_the_wrong_kind_is_named(call):
+    with pytest.raises(ep.InputError):
+        call(ep.solve(TIGER, 2))

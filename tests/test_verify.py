@@ -1,3 +1,4 @@
+import json
 from fractions import Fraction as F
 
 import naive
@@ -171,6 +172,60 @@ def test_a_callable_is_caught_at_a_breakpoint(tiger):
 def test_a_vacuous_fit_is_no_cause(tiger):
     report = ep.verify(tiger, lambda b: "open-left", 2)
     assert (report.below.amount, report.causes) == (110, ())
+    assert ep.verify(tiger, ["open-left"], 3, beliefs=[None]).causes == ()
+    model = tiger.with_discount("19/20")
+    for graph in (ep.PlanGraph(model, [("listen", 0)]), ep.examples.counting_controller(model, 3)):
+        assert ep.verify(model, graph).causes == ()
+
+
+def test_a_whole_graph_of_another_discount_is_named():
+    model = ep.examples.tiger("13/20", "19/20")
+    report = ep.verify(model, ep.solve(model.with_discount("3/4")).graph.for_model(model))
+    assert kinds(report) == {"discount"}
+
+
+@pytest.mark.parametrize(("threshold", "passes"), [(0.9, True), (0.94, False), (0.89, False), (0.9001, False)])
+def test_a_wrong_threshold_is_caught_beside_the_breakpoint(tiger, threshold, passes):
+    def act(b):
+        return "open-right" if b[0] > threshold else "open-left" if b[1] > threshold else "listen"
+
+    assert ep.verify(tiger, act, 1, cause_time=0).passed == passes
+
+
+def test_labels_are_never_quietly_dropped(tiger, tmp_path):
+    def judge(*labels):
+        (tmp_path / "v.json").write_text(json.dumps([{"values": v} | label for v, label in zip(ONE_STEP, labels)]))
+        return ep.verify(tiger, tmp_path / "v.json", 1, cause_time=0).verdict
+
+    assert judge({"action": 1}, {"action": "listen"}, {"actions": [2]}) == "pass"
+    assert judge({"action": 0}, {"action": 0}, {"action": 2}) == "fail"
+    for first, cause in (({"actions": []}, "no action"), ({"act": 1}, "must have")):
+        with pytest.raises(ep.FormatError, match=cause):
+            judge(first, {"action": 0}, {"action": 2})
+
+
+def test_every_natural_form_of_labelled_vectors(tiger):
+    solution = ep.solve(tiger, 2)
+    first = [tied[0] for tied in solution.actions]
+    for output in ((solution.vectors, solution.actions), zip(solution.vectors, first)):
+        report = ep.verify(tiger, output, 2)
+        assert (report.passed, report.actions_checked) == (True, True)
+    two = ONE_STEP[::2]
+    for output in (tuple(zip(two, [1, 2])), (two, [1, 2]), (np.array(two), np.array([1, 2]))):
+        assert ep.verify(tiger, output, 1, claim="lower").actions_checked
+    assert ep.verify(tiger, lambda b: np.array(max(b @ v for v in ONE_STEP)), 1).passed
+
+
+def test_a_policy_file_with_more_digits_gets_less_allowance(tiger, tmp_path):
+    path = sarsop_file(tmp_path / "a.policy", ONE_STEP, [1, 0, 2])
+    path.write_text(path.read_text().replace(">10 ", ">10.0000499999 "))
+    assert not ep.verify(tiger, path, 1, claim="equal", tolerance=0, cause_time=0).passed
+
+
+def test_running_out_of_time_never_loses_the_verdict(tiger, ticking_clock):
+    assert ep.verify(tiger, ONE_STEP, 10**8, time_limit=0.1).verdict == "undecided"
+    report = ep.verify(tiger, ONE_STEP, 1, greedy=10**8, time_limit=1)
+    assert (report.verdict, report.policy, "not evaluated" in str(report)) == ("pass", None, True)
 
 
 def test_answers_at_given_beliefs(tiger):
@@ -221,6 +276,9 @@ def test_samples_reach_past_the_vector_solver(monkeypatch):
         (lambda b: float("nan"), {}, "finite"),
         (lambda b: [1.0], {}, "1 Q-values"),
         (lambda b: "listen", {"claim": "lower"}, "regret"),
+        ([-1.0], {"beliefs": [None], "actions": ["open-left"]}, "labels vectors"),
+        ([-1.0], {"beliefs": 5}, "list of beliefs"),
+        (ONE_STEP, {"time_limit": "5"}, "seconds"),
         ([1.0], {"beliefs": []}, "0 beliefs"),
     ],
 )

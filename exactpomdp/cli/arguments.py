@@ -82,7 +82,7 @@ def parser() -> ArgumentParser:
     command("value", "solving", "find the value and Q-values at one belief", shared, horizon=steps)
 
     shared = f"{_MODEL} --horizon --terminal-values --time-limit {_VERDICT}"
-    limit = {"default": 60.0, "help": "time for the exact answer, after which bounds are used (60)"}
+    limit = {"default": 60.0, "help": "the time in all; bounds are used if the exact answer takes longer (60)"}
     add = command("verify", "judging", "judge another solver's output", shared, time_limit=limit)
     add("file", metavar="FILE", help="an .alpha, .pg, .policy or .json file")
     add("--reading", choices=("rescaled", "as-written"), help="judge under one reading of rows that miss 1")

@@ -13,6 +13,22 @@ from exactpomdp.model.pomdp import POMDP
 from exactpomdp.solvers.dispatch import solve
 from exactpomdp.solvers.solution import FiniteSolution, InfiniteSolution
 
+_USES = {
+    "backup": "horizon terminal_values",
+    "witness": "horizon terminal_values action",
+    "tree": "horizon terminal_values belief action",
+    "update": "belief action observation",
+    "graph": "horizon terminal_values belief graph",
+    "policy": "horizon terminal_values belief",
+    "value": "horizon terminal_values belief to error",
+}
+
+
+def _refuse_unused(options: Namespace, kind: str) -> None:
+    for name in sorted(set(" ".join(_USES.values()).split()) - set(_USES[kind].split())):
+        if getattr(options, name, None) is not None:
+            raise InputError(f"--{name.replace('_', '-')} has no meaning for --kind {kind}")
+
 
 def _solve(options: Namespace, model: POMDP) -> FiniteSolution | InfiniteSolution:
     terminal, limit = console.load_terminal(options, model), getattr(options, "time_limit", None)
@@ -37,6 +53,8 @@ def _graph(options: Namespace, model: POMDP) -> PlanGraph:
     if options.graph is not None:
         graph = read_pg(options.graph, model)
         return graph if options.belief is None else graph.trim(belief)
+    if options.horizon is not None and model.contraction >= 1:
+        raise InputError("a plan graph runs for ever, so it needs a discount below 1: try --kind tree, or --discount")
     solution = _solve(options, model)
     return (solution.graph if isinstance(solution, InfiniteSolution) else solution.fold()).trim(belief)
 
@@ -45,9 +63,10 @@ def explain(options: Namespace) -> int:
     model = console.load_pomdp(options)
     console.check_outputs([options.output], [options.model, options.graph, options.terminal_values])
     usual = "graph" if options.horizon is None or options.graph else "backup"
-    kind = options.kind or ("update" if options.observation is not None else usual)
+    kind = options.kind or ("update" if options.observation or (options.action and options.horizon is None) else usual)
+    _refuse_unused(options, kind)
     belief = console.belief_option(options.belief, model)
-    cut: dict[str, Any] = {"rows": options.rows} if options.rows else {}
+    cut: dict[str, Any] = {"rows": options.rows} if options.rows is not None else {}
     if kind == "update":
         if options.action is None or options.observation is None:
             raise InputError("a belief update needs --action and --observation")
@@ -79,14 +98,13 @@ def plot(options: Namespace) -> int:
         raise InputError(f"{options.output}: the name must end in .png, .svg, .pdf or .dot")
     diagram = "graph" if options.horizon is None or options.graph else "policy"
     kind = options.kind or (diagram if suffix in (".dot", ".gv") or options.graph else "value")
-    if kind != "value" and (options.error or options.to):
-        raise InputError("--error and --to are for a picture of values, not a diagram")
+    _refuse_unused(options, kind)
     belief = console.belief_option(options.belief, model)
     drawing: teach.Picture | teach.Diagram
     if kind == "graph":
         drawing = teach.draw_graph(_graph(options, model))
     elif kind == "tree":
-        drawing = teach.draw_tree(_finite(options, model, kind).tree(belief=belief), model)
+        drawing = teach.draw_tree(model, _finite(options, model, kind).tree(belief=belief))
     elif kind == "policy":
         drawing = teach.draw_policy(_finite(options, model, kind), belief=None if options.belief is None else belief)
     elif options.belief and not options.to:

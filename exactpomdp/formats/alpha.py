@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from fractions import Fraction
 from typing import NamedTuple
 
-from exactpomdp.errors import FormatError
+from exactpomdp.errors import FormatError, expect
 from exactpomdp.formats.files import FilePath, located, read_text, write_atomically
 from exactpomdp.model.pomdp import POMDP
 from exactpomdp.rational import Vector, clip, exact, rounded
@@ -56,6 +56,7 @@ def _decimal(value: Fraction, rounding: str) -> str:
 
 def labelled(solution: FiniteSolution | InfiniteSolution) -> LabelledVectors:
     """One vector for each line of the solution's `.pg` file, under the first of its tied actions."""
+    expect(solution, FiniteSolution | InfiniteSolution, "a POMDP's solution")
     if isinstance(solution, InfiniteSolution):
         return LabelledVectors(list(solution.node_vectors), [node.action for node in solution.graph.nodes])
     return LabelledVectors(list(solution.vectors), [plans[0].action if plans else 0 for plans in solution.stage.plans])
@@ -63,6 +64,7 @@ def labelled(solution: FiniteSolution | InfiniteSolution) -> LabelledVectors:
 
 def write_alpha(solution: FiniteSolution | InfiniteSolution, path: FilePath) -> None:
     """Rounded to 25 significant digits; downward, if the vectors are a lower bound."""
+    pairs = zip(*labelled(solution))
     rounding = "ROUND_HALF_EVEN" if solution.is_exact else "ROUND_FLOOR"
-    lines = ((a, "".join(_decimal(x, rounding) + " " for x in vector)) for vector, a in zip(*labelled(solution)))
+    lines = ((a, "".join(_decimal(x, rounding) + " " for x in vector)) for vector, a in pairs)
     write_atomically(path, "".join(f"{a}\n{values}\n\n" for a, values in lines))

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from exactpomdp.errors import FormatError, InputError
+from exactpomdp.errors import FormatError, InputError, expect
 from exactpomdp.formats.alpha import content_lines
 from exactpomdp.formats.files import FilePath, located, read_text, write_atomically
 from exactpomdp.model.graph import PlanGraph
@@ -51,6 +51,7 @@ def read_pg(path: FilePath, model: POMDP) -> PlanGraph:
 
 def write_pg(source: PlanGraph | FiniteSolution | InfiniteSolution, path: FilePath) -> None:
     """A controller, or a finite solution's last stage, whose entries index the stage before it."""
+    expect(source, PlanGraph | FiniteSolution | InfiniteSolution, "a plan graph or a POMDP's solution")
     nodes: Sequence[tuple[int, Sequence[int | None]]]
     if isinstance(source, FiniteSolution):
         nodes = [plans[0] for plans in source.stage.plans if plans]

@@ -4,6 +4,7 @@ import json
 import re
 from fractions import Fraction
 
+from exactpomdp.errors import expect
 from exactpomdp.formats.files import FilePath, write_atomically
 from exactpomdp.formats.statements import RESERVED
 from exactpomdp.model.mdp import MDP
@@ -38,6 +39,7 @@ def _declare(names: Names, lines: list[str]) -> Names:
 
 def dumps(model: POMDP | MDP, *, decimals: bool = False) -> str:
     """The model as a file. With `decimals`, p/q is rounded to 17 digits, and costs become rewards."""
+    expect(model, POMDP | MDP, "a model (save_solution writes solutions)")
     world = model.hidden if isinstance(model, MDP) else model
     world.require_numbers("writing a file")
     as_costs = world.values == "cost" and not decimals

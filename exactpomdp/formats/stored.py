@@ -1,18 +1,22 @@
 """Exact solutions as versioned JSON, with their model and every stage."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from fractions import Fraction
+from functools import partial
+from itertools import pairwise
 from typing import Any
 
-from exactpomdp.errors import FormatError, InputError, LimitError
+from exactpomdp.errors import FormatError, InputError, LimitError, expect
 from exactpomdp.formats.files import FilePath, located, parse_json, read_text, write_atomically
 from exactpomdp.geometry.pruning import read_vectors
 from exactpomdp.model.graph import PlanGraph
 from exactpomdp.model.mdp import MDP
 from exactpomdp.model.pomdp import POMDP
 from exactpomdp.model.sparse import Table
-from exactpomdp.rational import MAX_DIGITS, clip, exact, integers, mass, terminating, text, texts
+from exactpomdp.rational import MAX_DIGITS, clip, exact, mass, terminating, text, texts
+from exactpomdp.solvers.backup import Dynamics, replay
 from exactpomdp.solvers.mdp import MDPSolution
 from exactpomdp.solvers.solution import FiniteSolution, InfiniteSolution
 from exactpomdp.solvers.stage import Plan, Stage
@@ -63,28 +67,27 @@ def _decode_model(data: dict[str, Any]) -> POMDP:
     )
 
 
-def _encode_stage(stage: Stage) -> dict[str, Any]:
-    vectors = [{"values": storable(vector), "plans": plans} for vector, plans in zip(stage, stage.plans)]
-    return {"candidates": stage.candidates, "lp_calls": stage.lp_calls, "vectors": vectors}
+def _encode_plans(stage: Stage) -> dict[str, Any]:
+    return {"plans": stage.plans, "candidates": stage.candidates, "lp_calls": stage.lp_calls}
 
 
-def _decode_stage(data: dict[str, Any], model: POMDP, earlier: int | None) -> Stage:
-    """`earlier` is the size of the stage that plans point into: 0 for terminal vectors, None for no links."""
-    rows, scale = integers(read_vectors((entry["values"] for entry in data["vectors"]), len(model.states)))
-    plans = tuple(
-        tuple(Plan(model.actions.find(a), tuple(after)) for a, after in entry["plans"]) for entry in data["vectors"]
-    )
+def _decode_stage(data: dict[str, Any], model: POMDP, earlier: int, vectors: Callable[[Any], Stage]) -> Stage:
+    """`earlier` is the size of the set that the plans point into, or 0 if they have no links."""
+    plans = tuple(tuple(Plan(model.actions.find(a), tuple(after)) for a, after in tied) for tied in data["plans"])
     width = len(model.observations) if earlier else 0
-    for tied in plans:
-        linked = all(len(p.successors) == width and set(p.successors) <= set(range(earlier or 0)) for p in tied)
-        if not linked or bool(tied) == (earlier == 0):
-            raise InputError("a vector's plan is missing, or points outside the previous stage")
-    if rows != sorted(set(rows)):
-        raise InputError("a stage's vectors must be distinct and in lexicographic order")
-    return Stage(tuple(rows), scale, plans, int(data["candidates"]), int(data["lp_calls"]))
+    links = [plan.successors for tied in plans for plan in tied]
+    if not (
+        plans and all(plans) and all(len(after) == width and all(0 <= j < earlier for j in after) for after in links)
+    ):
+        raise InputError("a vector's plan is missing, or points outside the previous stage")
+    stage = vectors(plans)
+    if len(stage) != len(plans) or any(x >= y for x, y in pairwise(stage.numerators)):
+        raise InputError("a stage must have one distinct vector for each plan, in lexicographic order")
+    return replace(stage, plans=plans, candidates=int(data["candidates"]), lp_calls=int(data["lp_calls"]))
 
 
 def save_solution(solution: FiniteSolution | InfiniteSolution | MDPSolution, path: FilePath) -> None:
+    expect(solution, FiniteSolution | InfiniteSolution | MDPSolution, "a solution")
     data: dict[str, Any] = {"format": FORMAT, "version": VERSION, "status": solution.status}
     if isinstance(solution, MDPSolution):
         data |= {"kind": "mdp", "model": _encode_model(solution.model.hidden), "horizon": solution.horizon}
@@ -92,11 +95,15 @@ def save_solution(solution: FiniteSolution | InfiniteSolution | MDPSolution, pat
         data |= {"error": storable([solution.error])[0], "iterations": solution.iterations}
     elif isinstance(solution, FiniteSolution):
         data |= {"kind": "finite", "model": _encode_model(solution.model), "method": solution.method}
-        data["stages"] = list(map(_encode_stage, solution.stages))
+        # Plans determine the vectors and are far shorter, so a long run is saved at once.
+        data["terminal"] = list(map(storable, solution.stages[0]))
+        data["stages"] = list(map(_encode_plans, solution.stages[1:]))
     else:
         data |= {"kind": "infinite", "model": _encode_model(solution.model), "width": text(solution.width)}
         data |= {"nodes": solution.graph.nodes, "node_vectors": list(map(storable, solution.node_vectors))}
-        data["envelope"] = _encode_stage(solution.envelope)
+        data["envelope"] = _encode_plans(solution.envelope)
+    if not isinstance(solution, MDPSolution):
+        data["vectors"] = list(map(storable, solution.vectors))
     write_atomically(path, json.dumps(data, separators=(",", ":")) + "\n")
 
 
@@ -109,16 +116,22 @@ def _decode(data: dict[str, Any]) -> FiniteSolution | InfiniteSolution | MDPSolu
         estimate, *q = read_vectors([data["estimate"], *data["q"]], size)
         error, iterations = exact(data["error"]), int(data["iterations"])
         return MDPSolution(MDP.underlying(model), status, data["horizon"], estimate, tuple(q), error, iterations)
+    stated = Stage.of(read_vectors(data["vectors"], size))
     if data["kind"] == "finite":
-        stages = [_decode_stage(data["stages"][0], model, 0)]
-        for entry in data["stages"][1:]:
-            stages.append(_decode_stage(entry, model, len(stages[-1])))
+        dynamics, stages = Dynamics(model), [Stage.of(read_vectors(data["terminal"], size))]
+        for entry in data["stages"]:
+            stages.append(_decode_stage(entry, model, len(stages[-1]), partial(replay, dynamics, stages[-1])))
+        if stages[-1] != stated:
+            raise InputError("the vectors are not those of the stored plans")
         return FiniteSolution(model, tuple(stages), status, str(data["method"]))
     graph, vectors = PlanGraph(model, data["nodes"]), tuple(read_vectors(data["node_vectors"], size))
+    width = exact(data["width"])
     if len(vectors) != len(graph):
         raise InputError(f"there are {len(vectors)} vectors for {len(graph)} nodes")
-    envelope = _decode_stage(data["envelope"], model, len(graph) if status == "optimal" else None)
-    return InfiniteSolution(model, status, graph, vectors, envelope, exact(data["width"]))
+    if width < 0 or (width and status == "optimal"):
+        raise InputError(f"a solution that is {status} cannot have the width {clip(width)}")
+    envelope = _decode_stage(data["envelope"], model, len(stated) * (status == "optimal"), lambda plans: stated)
+    return InfiniteSolution(model, status, graph, vectors, envelope, width)
 
 
 def decode_solution(data: Any, source: str = "") -> FiniteSolution | InfiniteSolution | MDPSolution:
@@ -136,5 +149,5 @@ def decode_solution(data: Any, source: str = "") -> FiniteSolution | InfiniteSol
 
 
 def load_solution(path: FilePath) -> FiniteSolution | InfiniteSolution | MDPSolution:
-    """Loading checks the file's shape, not its mathematics; that is what certificates are for."""
+    """Loading does not prove that the solution is optimal; that is what certificates are for."""
     return decode_solution(parse_json(read_text(path), str(path)), str(path))

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, Protocol
 
 from exactpomdp.errors import InputError
 from exactpomdp.model.names import Key
-from exactpomdp.model.pomdp import POMDP
+from exactpomdp.model.pomdp import POMDP, numeric
 from exactpomdp.rational import ZERO, Vector, integers
 
 
@@ -54,7 +54,9 @@ class Episode(NamedTuple):
 
 def simulate(model: POMDP, policy: Policy, *, steps: int, seed: int, belief: Any = None) -> Episode:
     """One run. Rewards are r(s, a). Policies that act alike get the same run from the same seed."""
-    model.require_numbers("simulation")
+    numeric(model, "simulation")
+    if not (hasattr(policy, "after") and hasattr(policy, "action")):
+        raise InputError("expected a policy, as from solution.policy() or graph.policy()")
     if not isinstance(steps, int) or steps < 0:
         raise InputError(f"steps must be a whole number, at least 0, not {steps}")
     generator = random.Random(seed)

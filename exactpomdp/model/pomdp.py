@@ -12,7 +12,7 @@ from fractions import Fraction
 from functools import cached_property
 from typing import Any, NamedTuple, NoReturn, Self
 
-from exactpomdp.errors import ImpossibleObservationError, InputError, UndecidableError
+from exactpomdp.errors import ImpossibleObservationError, InputError, UndecidableError, expect
 from exactpomdp.model import tables
 from exactpomdp.model.display import Displayable
 from exactpomdp.model.names import Key, Names, listing
@@ -42,6 +42,12 @@ class Successor(NamedTuple):
     observation: str
     probability: Fraction
     belief: Vector
+
+
+def numeric(model: Any, purpose: str) -> None:
+    """Refuse anything but a POMDP without symbols."""
+    expect(model, POMDP, "a POMDP, as from load(path) or examples.tiger()")
+    model.require_numbers(purpose)
 
 
 class POMDP(Displayable):

@@ -35,7 +35,9 @@ def number(value: Any) -> Any:
 
     floats = {x: sympy.Rational(*spelled(float(x)).as_integer_ratio()) for x in value.atoms(sympy.Float)}
     value = value.xreplace(floats)
-    if not value.is_rational_function() or sympy.cancel(value).atoms(sympy.NumberSymbol, sympy.Function):
+    if not value.is_rational_function() or not all(
+        sympy.Poly(part, *value.free_symbols).domain in (sympy.ZZ, sympy.QQ) for part in value.as_numer_denom()
+    ):
         raise InputError(f"{value} is not a ratio of polynomials with rational coefficients")
     return normal(value)
 

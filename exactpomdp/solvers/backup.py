@@ -14,7 +14,7 @@ from typing import NamedTuple, TypeAlias
 from exactpomdp.clock import checkpoint
 from exactpomdp.geometry import Geometry
 from exactpomdp.geometry.engine import Hints, join_hints
-from exactpomdp.model.pomdp import POMDP
+from exactpomdp.model.pomdp import POMDP, numeric
 from exactpomdp.model.sparse import IntRow
 from exactpomdp.rational import IntVector
 from exactpomdp.solvers.stage import Plan, Stage
@@ -62,7 +62,7 @@ class Dynamics:
     """A model's rewards and projections as integers over `scale`."""
 
     def __init__(self, model: POMDP) -> None:
-        model.require_numbers("solving")
+        numeric(model, "solving")
         self.model = model
         p, q = model.discount.as_integer_ratio()
         joint, joint_scale = model.integer_joint()
@@ -96,6 +96,16 @@ def sums(base: IntVector, sets: Sequence[Sequence[IntVector]], choices: Sequence
             if any(entries):
                 columns[s] = [total + entries[i] for total, i in zip(columns[s], picks)]
     return list(zip(*columns))
+
+
+def replay(dynamics: Dynamics, previous: Stage, plans: Sequence[tuple[Plan, ...]]) -> Stage:
+    """The stage that has these plans. Of tied plans, the first gives the vector."""
+    vectors: dict[int, IntVector] = {}
+    for a in {tied[0].action for tied in plans}:
+        chosen = {i: tied[0].successors for i, tied in enumerate(plans) if tied[0].action == a}
+        shares = [project(previous.numerators) for project in dynamics.projections[a]]
+        vectors.update(zip(chosen, sums(dynamics.reward(a, previous), shares, list(chosen.values()))))
+    return Stage.reduced([vectors[i] for i in range(len(plans))], dynamics.scale * previous.denominator, plans)
 
 
 def pool(action_sets: Sequence[ActionSet], scale: int, geometry: Geometry, *, prune: bool = True) -> Stage:

@@ -62,6 +62,8 @@ def solve(
         raise InputError(f"expected a POMDP or an MDP, not {clip(model)}: read a file with load(path)")
     if method not in METHODS:
         raise InputError(f"unknown method {clip(method)}: the methods are {', '.join(METHODS)}")
+    if progress is not None and not callable(progress):
+        raise InputError("progress must be a function of a message, such as print")
     width = mdp.read_epsilon(epsilon)
     if horizon is None and terminal is not None:
         raise InputError("terminal values need a horizon")

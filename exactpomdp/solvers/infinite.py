@@ -14,11 +14,11 @@ and drops what is not needed. Rounding and thinning only choose the next graph: 
 restored exactly, and delta is exact. The status is "optimal" only if a backup returns its own input.
 """
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from decimal import MAX_EMAX, MIN_EMIN, Context, Decimal, localcontext
 from fractions import Fraction
-from math import ceil
 from operator import le
 
 from exactpomdp import clock
@@ -28,7 +28,7 @@ from exactpomdp.geometry.pruning import thin
 from exactpomdp.model import linear
 from exactpomdp.model.graph import Node, PlanGraph, equations, reachable, renumbered
 from exactpomdp.model.pomdp import POMDP
-from exactpomdp.rational import ZERO, IntVector, approximate, rounded
+from exactpomdp.rational import ZERO, IntVector, approximate, mass, rounded
 from exactpomdp.solvers import incremental
 from exactpomdp.solvers.backup import Dynamics
 from exactpomdp.solvers.folding import fold
@@ -55,10 +55,13 @@ class _Iteration:
         self.noise = 1000 * self.patience**2 / self.grid
 
     def trivial(self) -> InfiniteSolution:
-        """Bounds that take no work: no policy is worth less than -reach or more than reach."""
-        floor = (-self.reach,) * len(self.model.states)
-        node = Node(0, (0,) * len(self.model.observations))
-        return self.bounded([node], [floor], [0], 2 * self.reach)
+        """Bounds that take no work: no policy is worth less than -reach, and one backup gains only so much."""
+        model = self.model
+        with clock.grace(math.inf):
+            pairs = (pair for table in zip(model.r, model.flow) for pair in zip(*table))
+            gain = max(r + self.reach * (1 - model.discount * mass(row)) for r, row in pairs)
+            node = Node(0, (0,) * len(model.observations))
+            return self.bounded([node], [(-self.reach,) * len(model.states)], [0], gain * self.patience)
 
     def bounded(
         self,
@@ -84,7 +87,7 @@ class _Iteration:
             for value, constant, row in zip(x, *equations(self.model, nodes))
         )
         # Lowering every entry by k lowers each right-hand side by at most c k.
-        shift = ceil(max(defect, ZERO) * self.patience)
+        shift = math.ceil(max(defect, ZERO) * self.patience)
         return [tuple(value - shift for value in x[i : i + size]) for i in range(0, len(x), size)]
 
     def improve(
@@ -151,7 +154,7 @@ def solve(
             after = backup(dynamics, lower, geometry)
             delta = max(gap(after, lower, geometry)[0], ZERO)
             width = Fraction(rounded(delta * run.patience, 3, "ROUND_UP"))
-            if width < best.width:
+            if width <= best.width:
                 exact = [[Fraction(x, run.grid) for x in vector] for vector in vectors]
                 best = run.bounded(nodes, exact, useful, width)
             if progress:

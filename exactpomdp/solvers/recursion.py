@@ -16,7 +16,7 @@ from typing import Any
 
 from exactpomdp import clock
 from exactpomdp.errors import LimitError
-from exactpomdp.model.pomdp import POMDP
+from exactpomdp.model.pomdp import POMDP, numeric
 from exactpomdp.model.sparse import IntRow, integer_table
 from exactpomdp.rational import integers
 from exactpomdp.solvers.stage import maximisers, read_horizon, read_terminal
@@ -102,7 +102,7 @@ def value(
     model: POMDP, *, horizon: int, belief: Any = None, terminal: Any = None, time_limit: float | None = None
 ) -> BeliefValue:
     """The optimal value, Q-values and actions at one belief (the start belief by default)."""
-    model.require_numbers("the optimal value")
+    numeric(model, "the optimal value")
     horizon, leaves = read_horizon(horizon), read_terminal(model, terminal)
     point = model.numeric_belief(belief)
     if horizon == 0:

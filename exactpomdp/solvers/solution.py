@@ -212,7 +212,7 @@ class InfiniteSolution(Solution):
 
     @property
     def is_exact(self) -> bool:
-        return self.status == "optimal"
+        return self.status == "optimal" and not self.width
 
     def _following(self) -> Stage:
         return self.envelope

@@ -14,7 +14,7 @@ from exactpomdp.errors import InputError
 from exactpomdp.geometry import Geometry
 from exactpomdp.model.graph import PlanGraph
 from exactpomdp.model.pomdp import POMDP
-from exactpomdp.rational import ZERO, approximate, exact
+from exactpomdp.rational import ZERO, Vector, approximate, exact
 from exactpomdp.solvers.backup import Dynamics
 from exactpomdp.solvers.dispatch import BACKUPS
 from exactpomdp.solvers.folding import fold
@@ -35,6 +35,10 @@ class Approximation:
     @property
     def sizes(self) -> list[int]:
         return [len(stage) for stage in self.stages[1:]]
+
+    @property
+    def vectors(self) -> tuple[Vector, ...]:
+        return self.stages[-1].vectors
 
     def bounds(self, belief: Any = None) -> Bounds:
         """The approximate value, and the most that the true one can be."""

@@ -14,7 +14,7 @@ from exactpomdp.solvers import incremental, witness
 from exactpomdp.solvers.backup import ActionSet, Dynamics, pool, sums
 from exactpomdp.solvers.dispatch import solve
 from exactpomdp.solvers.stage import Stage, read_horizon
-from exactpomdp.teach.derivations import ROWS, begin
+from exactpomdp.teach.derivations import ROWS, begin, check_arguments
 from exactpomdp.teach.document import Document
 from exactpomdp.teach.markup import Math, factor, joined, math
 
@@ -31,6 +31,7 @@ class _Lesson:
     """A document that opens with the previous stage."""
 
     def __init__(self, title: str, model: POMDP, horizon: int, terminal: Any, rows: int) -> None:
+        check_arguments(model, rows)
         if read_horizon(horizon) < 1:
             raise InputError("a backup needs a horizon of at least 1")
         self.model, self.horizon, self.rows, self.geometry = model, horizon, rows, Geometry()

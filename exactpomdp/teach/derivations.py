@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from exactpomdp.errors import InputError, expect
 from exactpomdp.model.graph import PlanGraph, equations
 from exactpomdp.model.names import Key, listing
 from exactpomdp.model.pomdp import POMDP
@@ -11,6 +12,12 @@ from exactpomdp.teach.document import Document
 from exactpomdp.teach.markup import Math, factor, joined, math
 
 ROWS = 12
+
+
+def check_arguments(model: POMDP, rows: int) -> None:
+    expect(model, POMDP, "a POMDP")
+    if not isinstance(rows, int) or rows < 1:
+        raise InputError(f"rows must be a whole number, at least 1, not {rows}")
 
 
 def begin(title: str, model: POMDP) -> Document:
@@ -27,6 +34,7 @@ def _products(terms: list[tuple[Any, ...]]) -> Math:
 
 
 def explain_update(model: POMDP, belief: Any, action: Key, observation: Key, *, rows: int = ROWS) -> Document:
+    check_arguments(model, rows)
     before, after = model.belief(belief), model.update(belief, action, observation)
     a, o = model.actions.find(action), model.observations.find(observation)
     predicted, chance = model.predict(before, a), model.observation_probability(before, a, o)
@@ -53,6 +61,8 @@ def explain_update(model: POMDP, belief: Any, action: Key, observation: Key, *, 
 
 def explain_tree(model: POMDP, tree: PolicyTree, *, belief: Any = None, rows: int = ROWS) -> Document:
     """Each distinct subtree's vector, term by term, from the leaves up. A long one keeps the top `rows`."""
+    check_arguments(model, rows)
+    expect(tree, PolicyTree, "a policy tree, as from solution.tree()")
     vectors = tree.vectors(model)
     document = begin(f"The vector of a policy tree of depth {tree.depth}", model)
     document.say(
@@ -100,6 +110,8 @@ def explain_tree(model: POMDP, tree: PolicyTree, *, belief: Any = None, rows: in
 
 def explain_graph(graph: PlanGraph, *, rows: int = 2 * ROWS) -> Document:
     """The linear system that evaluates a plan graph, and its solution."""
+    expect(graph, PlanGraph, "a plan graph, as from solution.graph")
+    check_arguments(graph.model, rows)
     model, size = graph.model, len(graph.model.states)
     document = begin(f"The value of a plan graph of {len(graph)} nodes", model)
     lines = (

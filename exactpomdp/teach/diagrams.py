@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from exactpomdp.errors import InputError, LimitError, MissingExtraError
+from exactpomdp.errors import InputError, LimitError, MissingExtraError, expect
 from exactpomdp.formats.files import FilePath, write_atomically
 from exactpomdp.model.graph import PlanGraph
 from exactpomdp.model.names import Key, Names, listing
@@ -89,6 +89,7 @@ def _possible(model: POMDP, a: int, successors: Sequence[int | None]) -> list[tu
 
 
 def draw_graph(graph: PlanGraph) -> Diagram:
+    expect(graph, PlanGraph, "a plan graph, as from solution.graph")
     model = graph.model
     named = graph.names != Names(len(graph))
     lines = [] if graph.start is None else _entry(f"n{graph.start}")
@@ -98,8 +99,10 @@ def draw_graph(graph: PlanGraph) -> Diagram:
     return Diagram(tuple(lines))
 
 
-def draw_tree(tree: PolicyTree, model: POMDP | None = None, *, max_nodes: int = 40) -> Diagram:
+def draw_tree(model: POMDP | None, tree: PolicyTree, *, max_nodes: int = 40) -> Diagram:
     """Whole levels of the tree while they fit `max_nodes`. With the model, indices become names."""
+    expect(model, POMDP | None, "a POMDP")
+    expect(tree, PolicyTree, "a policy tree, as from solution.tree()")
     lines: list[str] = []
     hues: dict[Key | None, int] = {}
     level, count = [("n0", tree)], 1
@@ -126,9 +129,9 @@ def draw_tree(tree: PolicyTree, model: POMDP | None = None, *, max_nodes: int = 
 
 def draw_policy(solution: FiniteSolution, *, belief: Any = None) -> Diagram:
     """One row of nodes for each number of steps left. With a belief, only the nodes that follow from it."""
-    model, lines = solution.model, []
     if not isinstance(solution, FiniteSolution) or not solution.horizon:
         raise InputError("a layered policy needs a finite horizon of at least 1")
+    model, lines = solution.model, []
     row = (
         list(range(len(solution.stage))) if belief is None else solution.stage.best(model.numeric_belief(belief))[1][:1]
     )

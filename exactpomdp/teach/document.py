@@ -12,7 +12,8 @@ from exactpomdp.teach.markup import Math, latex_text, markdown_text, printable
 
 Inline: TypeAlias = Sequence[str | Math]
 FORMATS = ("text", "markdown", "latex")
-_SUFFIXES = {".md": "markdown", ".tex": "latex"}
+_SUFFIXES = {".md": "markdown", ".tex": "latex", ".txt": "text", "": "text"}
+_LINE_CHARACTERS = 96.0
 _PREAMBLE = r"""\documentclass{article}
 \usepackage{amsmath,array,longtable}
 \usepackage[margin=2cm]{geometry}
@@ -96,9 +97,10 @@ class Document:
         parts = []
         for block in self.blocks:
             if isinstance(block, Heading):
-                parts.append(f"\\{'sub' * (block.level - 1)}section*{{{latex_text(block.words)}}}")
+                parts.append(f"\\filbreak\\{'sub' * (block.level - 1)}section*{{{latex_text(block.words)}}}")
             elif isinstance(block, Paragraph):
-                parts.append(_inline(block.parts, latex_text, True))
+                line = _inline(block.parts, latex_text, True)
+                parts.append("\\filbreak " * line.endswith(":") + line)  # it stays with the table that it introduces
             else:
                 header, *rows = (" & ".join(row) + r" \\" for row in _cells(block, latex_text, True))
                 lines = [rf"\begin{{longtable}}{{{_columns(block)}}}", header + r" \hline \endhead", *rows]
@@ -126,8 +128,13 @@ class Document:
         return {"text": self.text, "markdown": self.markdown, "latex": self.latex}[format]()
 
     def save(self, path: FilePath, format: str | None = None) -> None:
-        """By default `.tex` is LaTeX, `.md` Markdown, and anything else text."""
-        write_atomically(path, self.render(format or _SUFFIXES.get(Path(path).suffix.lower(), "text")))
+        """The format follows the suffix (`.tex`, `.md` or `.txt`) unless it is given."""
+        format = format or _SUFFIXES.get(Path(path).suffix.lower())
+        if format is None:
+            raise InputError(
+                f"{path}: the name must end in .tex, .md or .txt; for a PDF, run pdflatex on the .tex file"
+            )
+        write_atomically(path, self.render(format))
 
     def _repr_markdown_(self) -> str:
         return self.markdown()
@@ -137,10 +144,10 @@ class Document:
 
 
 def _columns(table: Table) -> str:
-    """Natural columns if they fit the page, and otherwise wrapped ones in proportion to their content."""
-    widths = [max(map(len, column)) + 2 for column in zip(*_cells(table, printable))]
-    if sum(widths) <= 95:
-        return "l" * len(widths)
-    shares = [width**0.7 for width in widths]
-    room = 1 - 0.025 * len(widths)
-    return "".join(rf">{{\raggedright\arraybackslash}}p{{{room * x / sum(shares):.3f}\linewidth}}" for x in shares)
+    """Columns of set widths, so that one pass of LaTeX aligns them. They wrap if the page is too narrow."""
+    widths = [max(map(len, column)) + 2.0 for column in zip(*_cells(table, printable))]
+    room, page = 1 - 0.025 * len(widths), _LINE_CHARACTERS
+    if sum(widths) > room * page:
+        widths = [width**0.7 for width in widths]
+        page = sum(widths) / room
+    return "".join(rf">{{\raggedright\arraybackslash}}p{{{width / page:.3f}\linewidth}}" for width in widths)

@@ -82,7 +82,7 @@ def number(value: Any) -> Math:
         top, bottom = shown.lstrip("-").split("/")
         return Math(shown, rf"{'-' * (value < 0)}\tfrac{{{top}}}{{{bottom}}}")
     latex = re.sub(r"e\+?(-?\d+)", r" \\times 10^{\1}", approximate(Fraction(value)) if "~" in shown else shown)
-    return Math(shown, (r"{\approx}" if "~" in shown else "") + latex)
+    return Math(shown, rf"{{\approx}}{{{latex}}}" if "~" in shown else latex)
 
 
 def factor(value: Any) -> Math:

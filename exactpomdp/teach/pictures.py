@@ -10,7 +10,7 @@ from operator import mul, sub
 from pathlib import Path
 from typing import Any
 
-from exactpomdp.errors import InputError, MissingExtraError
+from exactpomdp.errors import InputError, MissingExtraError, expect
 from exactpomdp.formats.files import FilePath, write_atomically
 from exactpomdp.geometry import Geometry
 from exactpomdp.geometry import line as hull
@@ -266,8 +266,7 @@ def plot(solution: Solved, *, between: Sequence[Any] | None = None, dominated: A
 
     `dominated` gives the grey lines; by default they are what the last backup dropped.
     """
-    if not isinstance(solution, Solved):
-        raise InputError("plot takes a POMDP's solution, as solve returns it")
+    expect(solution, Solved, "a POMDP's solution")
     size = len(solution.model.states)
     with _styled():
         if size == 3 and between is None:
@@ -282,6 +281,7 @@ def plot(solution: Solved, *, between: Sequence[Any] | None = None, dominated: A
 
 def plot_error(solution: Solved, output: Any, *, between: Sequence[Any] | None = None) -> Picture:
     """A numerical solver's vectors (or file) minus the solution. The default slice passes the worst belief."""
+    expect(solution, Solved, "a POMDP's solution")
     model, given = solution.model, intake.take(solution.model, output, horizon=solution.horizon)
     if not isinstance(given, Vectors):
         raise InputError("the error can be drawn only for vectors")

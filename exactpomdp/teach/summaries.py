@@ -112,7 +112,7 @@ def describe_mdp_solution(solution: MDPSolution) -> Document:
 def mimebundle(item: Any) -> dict[str, str]:
     """What a notebook shows for one of the library's objects."""
     if isinstance(item, PolicyTree | PlanGraph):
-        return (draw_tree(item) if isinstance(item, PolicyTree) else draw_graph(item))._repr_mimebundle_()
+        return (draw_tree(None, item) if isinstance(item, PolicyTree) else draw_graph(item))._repr_mimebundle_()
     if isinstance(item, Report):
         head, _, rest = html.escape(str(item)).partition("\n")
         tint = {"pass": "#009E73", "fail": "#D55E00"}.get(item.verdict, "#E69F00")

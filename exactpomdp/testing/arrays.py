@@ -4,7 +4,7 @@ from itertools import product
 from typing import Any, NamedTuple
 
 from exactpomdp.errors import InputError
-from exactpomdp.model.pomdp import POMDP
+from exactpomdp.model.pomdp import POMDP, numeric
 from exactpomdp.model.sparse import check_cells
 from exactpomdp.model.tables import axis_order
 from exactpomdp.rational import ONE
@@ -27,7 +27,7 @@ def to_arrays(
     """
     import numpy as np
 
-    model.require_numbers("export to floats")
+    numeric(model, "export to floats")
 
     def arranged(table: Any, axes: str, own: str, place: str) -> Any:
         given, order = axis_order(axes, [own], place)

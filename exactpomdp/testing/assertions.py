@@ -51,16 +51,17 @@ def assert_backup(model: POMDP, previous: Any, result: Any, **options: Any) -> N
 
 
 def assert_belief_update(
-    model: POMDP, belief: Any, action: Key, observation: Key, result: Any, *, tolerance: Any = RELATIVE_TOLERANCE
+    model: POMDP, belief: Any, action: Key, observation: Key, result: Any, *, tolerance: Any = None
 ) -> None:
-    """No probability differs from Bayes' rule by more than `tolerance`."""
+    """No probability differs from Bayes' rule by more than `tolerance` (1e-6)."""
     exact = model.update(belief, action, observation)
     if isinstance(result, dict):
         listed = {model.states.find(s): p for s, p in result.items()}
         result = [listed.get(s, 0) for s in range(len(exact))]
     (given,) = read_vectors([result], len(exact))
     error, state = max((abs(p - q), name) for p, q, name in zip(given, exact, model.states))
-    if error > (read_amount(tolerance, "tolerance") or 0):
+    allowed = read_amount(tolerance, "tolerance")
+    if error > (RELATIVE_TOLERANCE if allowed is None else allowed):
         raise AssertionError(
             f"The update of {model.describe(model.belief(belief))} on action {action} and observation {observation} "
             f"is off by {approximate(error)} in state {state}\n"

@@ -74,6 +74,9 @@ class SuiteReport:
         count, skipped = len(self.results), len(cases()) - len(self.results)
         rest = f" The {skipped} cases of the other kind of horizon were not run." if skipped else ""
         lines += ["", f"{self.verdict.upper()}: {count - len(self.failures)} of {count} cases passed.{rest}"]
+        crashed = [r.case.horizon for r in self.results if r.error]
+        if crashed == [None] * len(cases("infinite")) and count > len(crashed):
+            lines.append('If the solver takes no infinite horizon (horizon=None), pass only="finite" or --only finite.')
         if first := next((r for r in self.failures if r.report is not None), None):
             lines += ["", f"{first.case.name}: {first.case.about}", str(first.report)]
         return "\n".join(lines)

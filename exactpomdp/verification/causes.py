@@ -31,6 +31,10 @@ MAX_EARLY_STOP = 200
 _DISCOUNTS = [Fraction(k, 1000) for k in (1000, 999, 990, 950, 900, 800, 750, 500, 250, 0)]
 
 
+class _RuledOut(Exception):
+    """Bounds already show that an altered problem does not fit."""
+
+
 @dataclass
 class Hunt:
     output: Output
@@ -49,7 +53,7 @@ class Hunt:
     def fits(self, reference: Reference, output: Output | None = None) -> bool:
         clock.checkpoint()
         output = output or self.output
-        if output.is_vacuous(reference):
+        if not output.is_telling(reference):
             return False
         given = output.known_value(self.model.start)
         if given is not None and not (isinstance(output, Vectors) and output.digits):  # most candidates fail here
@@ -65,11 +69,19 @@ class Hunt:
         """None if there is no answer, or if `screen` finds that cheap bounds already rule the model out."""
         if horizon is None and model.contraction >= 1:
             return None
-        if horizon and screen:
-            rough = bracket(model, self.first_stage(), horizon, horizon)
-            if self.output.judge(rough, self.terms).verdict == "fail":
-                return None
-        return compute(model, horizon, self.terminal, lambda r: self.output.judge(r, self.terms).verdict != "undecided")
+
+        def settles(reference: Reference) -> bool:
+            verdict = self.output.judge(reference, self.terms).verdict
+            if screen and verdict == "fail":
+                raise _RuledOut
+            return verdict != "undecided"
+
+        try:
+            if horizon and screen:
+                settles(bracket(model, self.first_stage(), horizon, horizon))
+            return compute(model, horizon, self.terminal, settles)
+        except _RuledOut:
+            return None
 
     def altered(self, model: POMDP, message: str) -> str | None:
         if (model.joint, model.r, model.discount) == (self.model.joint, self.model.r, self.model.discount):
@@ -93,7 +105,7 @@ class Hunt:
         return None
 
     def run_to_convergence(self) -> str | None:
-        reference = None if self.horizon is None else self.solved(self.model, None)
+        reference = None if self.horizon is None else self.solved(self.model, None, screen=True)
         return "the output is the infinite-horizon answer" if reference and self.fits(reference) else None
 
     def compounded_discount(self) -> str | None:
@@ -219,7 +231,7 @@ class Hunt:
     def run(self, seconds: float) -> tuple[Cause, ...]:
         found: dict[str, str] = {}
         finished = False
-        with suppress(LimitError), clock.grace(seconds):
+        with suppress(LimitError), clock.time_limit(seconds):
             for kind, test in self.suspects():
                 try:
                     with clock.time_limit(clock.remaining() / 3):

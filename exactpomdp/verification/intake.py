@@ -2,7 +2,7 @@
 
 import numbers
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -12,33 +12,37 @@ from exactpomdp.formats.files import FilePath, located, parse_json, read_text
 from exactpomdp.geometry.pruning import read_vectors
 from exactpomdp.model.graph import PlanGraph
 from exactpomdp.model.pomdp import POMDP
-from exactpomdp.rational import Vector, clip, is_sequence, literal
+from exactpomdp.rational import Vector, clip, is_sequence, literal, terminating
 from exactpomdp.solvers.solution import FiniteSolution, InfiniteSolution
 from exactpomdp.verification.outputs import Graph, Output, Sample, Samples, Vectors
 
 SARSOP_DIGITS = 6
+_UNROUNDED = 100
 
 
 def _labelled(model: POMDP, vectors: Iterable[Any], actions: Any, digits: int | None = None) -> Vectors:
+    """Each vector has an action, or a list of tied ones, every one of which is checked."""
     rows = tuple(read_vectors(vectors, len(model.states)))
     if actions is None:
         return Vectors(rows)
     if not is_sequence(actions) or len(actions) != len(rows):
         raise InputError(f"there must be one action for each of the {len(rows)} vectors")
+    tied = [list(entry) if is_sequence(entry) else [entry] for entry in actions]
+    if not any(tied):
+        return Vectors(rows)
+    if not all(tied):
+        raise InputError(f"vector {tied.index([])} has no action, though others have")
+    rows, labels = tuple(row for row, entry in zip(rows, tied) for _ in entry), [a for entry in tied for a in entry]
     # Labels that count from 1 are a fault to name, not a file to refuse.
-    if all(isinstance(a, numbers.Integral) and 1 <= int(a) <= len(model.actions) for a in actions):
-        return Vectors(rows, tuple(map(int, actions)), digits)
-    return Vectors(rows, tuple(map(model.actions.find, actions)), digits)
+    if all(isinstance(a, numbers.Integral) and 1 <= int(a) <= len(model.actions) for a in labels):
+        return Vectors(rows, tuple(map(int, labels)), digits)
+    return Vectors(rows, tuple(map(model.actions.find, labels)), digits)
 
 
-def _tied(model: POMDP, vectors: Sequence[Any], actions: Sequence[Sequence[Any]]) -> Vectors:
-    """Vectors that each have several actions, every one of which is checked."""
-    if not all(map(is_sequence, actions)):
-        raise InputError('"actions" must be a list of names')
-    if not all(actions):
-        return _labelled(model, vectors, None)
-    pairs = [(vector, a) for vector, tied in zip(vectors, actions) for a in tied]
-    return _labelled(model, [vector for vector, _ in pairs], [a for _, a in pairs])
+def _printed_digits(vectors: Iterable[Vector]) -> int:
+    """SARSOP prints six significant digits, and a file that shows more was rounded less."""
+    decimals = (terminating(x) for vector in vectors for x in vector)
+    return max(SARSOP_DIGITS, *(_UNROUNDED if d is None else len(d.as_tuple().digits) for d in decimals))
 
 
 def _from_json(model: POMDP, data: Any, source: str) -> Output:
@@ -47,9 +51,15 @@ def _from_json(model: POMDP, data: Any, source: str) -> Output:
     entries = data.get("vectors") if isinstance(data, dict) else data
     if not isinstance(entries, list):
         raise InputError('expected a saved solution, an object with "vectors", or a list of vectors')
-    if entries and all(isinstance(entry, dict) and "values" in entry for entry in entries):
-        return _tied(model, [entry["values"] for entry in entries], [entry.get("actions", []) for entry in entries])
-    return _labelled(model, entries, data.get("actions") if isinstance(data, dict) else None)
+    labels = data.get("actions") if isinstance(data, dict) else None
+    if entries and all(isinstance(entry, dict) for entry in entries):
+        # A misspelt key must not quietly switch off the check of the actions.
+        allowed = {"values"}, {"values", "action"}, {"values", "actions"}
+        if (odd := next((entry for entry in entries if set(entry) not in allowed), None)) is not None:
+            raise InputError(f'a vector must have "values" and "actions" (or "action"), not {clip(", ".join(odd))}')
+        own = [entry.get("actions", entry.get("action", [])) for entry in entries]
+        entries, labels = [entry["values"] for entry in entries], labels if own == [[]] * len(own) else own
+    return _labelled(model, entries, labels)
 
 
 def from_file(model: POMDP, path: FilePath, horizon: int | None) -> Output:
@@ -57,7 +67,8 @@ def from_file(model: POMDP, path: FilePath, horizon: int | None) -> Output:
     first = text.lstrip()[0]
     with located(source):
         if first == "<":
-            return _labelled(model, *sarsop.parse_policy(text, model, source), SARSOP_DIGITS)
+            vectors, actions = sarsop.parse_policy(text, model, source)
+            return _labelled(model, vectors, actions, _printed_digits(vectors))
         if first in "{[":
             return _from_json(model, parse_json(text, source), source)
         if not Path(path).suffix.lower().startswith(".pg"):
@@ -118,13 +129,18 @@ def take(model: POMDP, given: Any, actions: Any = None, horizon: int | None = No
     if isinstance(given, PlanGraph):
         return Graph(given.for_model(model).nodes, given.start)
     if isinstance(given, FiniteSolution | InfiniteSolution):
-        return _tied(model, given.vectors, [[plan.action for plan in plans] for plans in given.stage.plans])
+        return _labelled(model, given.vectors, [[plan.action for plan in plans] for plans in given.stage.plans])
+    given = list(given) if isinstance(given, Iterator) else given
+    if is_sequence(given) and len(given) and all(map(_is_pair, given)):
+        return _labelled(model, [vector for vector, _ in given], [a for _, a in given])
     if isinstance(given, tuple) and len(given) == 2 and _holds_vectors(given[0]) and is_sequence(given[1]):
         return _labelled(model, *given)
-    if is_sequence(given) and len(given) and all(_holds_vectors(pair) and len(pair) == 2 for pair in given):
-        return _labelled(model, [vector for vector, _ in given], [a for _, a in given])
     return _labelled(model, given, None)
 
 
 def _holds_vectors(item: Any) -> bool:
-    return is_sequence(item) and len(item) > 0 and is_sequence(item[0]) and not any(map(is_sequence, item[0]))
+    return is_sequence(item) and len(item) > 0 and is_sequence(item[0])
+
+
+def _is_pair(item: Any) -> bool:
+    return _holds_vectors(item) and len(item) == 2 and not is_sequence(item[1])

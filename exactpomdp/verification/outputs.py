@@ -21,6 +21,7 @@ from exactpomdp.verification.reference import Reference
 from exactpomdp.verification.report import Excess, Failure, PolicyValue
 
 RELATIVE_TOLERANCE = Fraction(1, 10**6)
+_FEWEST_ACTIONS = 10
 
 
 @dataclass(frozen=True)
@@ -106,9 +107,9 @@ class Output(ABC):
     def known_value(self, belief: Vector) -> Fraction | None:
         return None
 
-    def is_vacuous(self, reference: Reference) -> bool:
-        """Whether any output of this kind would pass, so that passing is no evidence of a cause."""
-        return False
+    def is_telling(self, reference: Reference) -> bool:
+        """Whether passing against an altered problem would be evidence of that fault, and not mere chance."""
+        return True
 
 
 @dataclass(frozen=True)
@@ -240,8 +241,12 @@ class Graph(Output):
         rules = [Rule(regret, terms.allowed(reference), failure)]
         return Findings(below, Excess(ZERO, ZERO, b), rules, "at the start belief", True, regret, policy)
 
-    def is_vacuous(self, reference: Reference) -> bool:
-        return reference.horizon == 0 or len(set(reference.q_at(reference.model.start))) == 1
+    def is_telling(self, reference: Reference) -> bool:
+        # Many graphs are optimal from one belief. Only the whole optimal graph, links and all, points to a problem.
+        model, optimum = reference.model, reference.band.lower
+        if reference.horizon is not None or not model.discount or len(self.nodes) != len(optimum):
+            return False
+        return Stage.of(self._vectors(model, reference, ())) == optimum
 
     def with_actions(self, order: Sequence[int]) -> Self:
         return replace(self, nodes=tuple(Node(order[a], after) for a, after in self.nodes))
@@ -300,10 +305,12 @@ class Samples(Output):
         scope = f"only at {len(self.samples)} sampled belief{'s' * (len(self.samples) > 1)}"
         return Findings(_worst(lows), _worst(highs), rules, scope, self.samples[0].value is None)
 
-    def is_vacuous(self, reference: Reference) -> bool:
+    def is_telling(self, reference: Reference) -> bool:
         if self.samples[0].action is None:
-            return reference.horizon == 0 and self.samples[0].value is None
-        return all(len(set(reference.q_at(sample.belief))) <= 1 for sample in self.samples)
+            return reference.horizon != 0 or self.samples[0].value is not None
+        # A few actions, or always the same one, fit some fault by chance; so do any where all actions tie.
+        varied = len(self.samples) >= _FEWEST_ACTIONS and len({sample.action for sample in self.samples}) > 1
+        return varied and any(len(set(reference.q_at(sample.belief))) > 1 for sample in self.samples)
 
     def with_actions(self, order: Sequence[int]) -> Self | None:
         if self.samples[0].value is not None:

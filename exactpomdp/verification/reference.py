@@ -5,6 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from functools import cached_property
+from math import ceil
 from operator import sub
 from typing import Any
 
@@ -154,8 +155,14 @@ def _from_bounds(solution: InfiniteSolution, qmdp: Sequence[Vector]) -> Referenc
 
 def bracket(model: POMDP, last: Stage, steps: int, horizon: int) -> Reference:
     """Cheap bounds on a horizon that lies `steps` beyond a known stage."""
-    qmdp = qmdp_bound(model, horizon=steps, terminal=last)
-    blind = blind_bound(model, horizon=steps, terminal=last[last.best(model.start)[1][0]])
+    try:
+        qmdp = qmdp_bound(model, horizon=steps, terminal=last)
+        blind = blind_bound(model, horizon=steps, terminal=last[last.best(model.start)[1][0]])
+    except TimeLimitError:
+        # No step adds more than the largest reward, and rows of mass 1 + e grow by at most 2^(2e) a step.
+        largest = [max(abs(x) for vector in vectors for x in vector) for vectors in (last, model.r)]
+        reach = (largest[0] + steps * largest[1]) * 2 ** ceil(2 * steps * max(model.contraction - 1, ZERO))
+        blind, qmdp = (((x,) * len(model.states),) * len(model.actions) for x in (-reach, reach))
     return Reference(model, horizon, Band(Stage.of(blind), (Stage.of(qmdp),)), blind=blind, qmdp=qmdp)
 
 
@@ -172,7 +179,7 @@ def compute(
         solution = solve(model, horizon, terminal=terminal, time_limit=0.75 * seconds, progress=progress)
         if solution.horizon == horizon:
             return from_stages(model, solution.stages)
-        with clock.grace(1 + 0.25 * seconds):
+        with clock.grace(0.5 + 0.1 * seconds):
             return bracket(model, solution.stage, horizon - solution.horizon, horizon)
     qmdp: Sequence[Vector] = ()
     with suppress(TimeLimitError), clock.time_limit(0.2 * seconds):

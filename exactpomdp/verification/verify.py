@@ -8,8 +8,8 @@ from fractions import Fraction
 from typing import Any
 
 from exactpomdp import clock
-from exactpomdp.errors import InputError
-from exactpomdp.model.pomdp import POMDP
+from exactpomdp.errors import InputError, LimitError, expect
+from exactpomdp.model.pomdp import POMDP, numeric
 from exactpomdp.rational import brief, clip, guessed
 from exactpomdp.solvers.stage import read_horizon
 from exactpomdp.verification import intake
@@ -44,7 +44,7 @@ def check_options(**options: Any) -> None:
     for name, value in options.items():
         if name not in known:
             raise InputError(f"unknown option {name}")
-        if name in ("tolerance", "gap"):
+        if name in ("tolerance", "gap", "cause_time"):
             read_amount(value, name)
         if value is not None and name in _CHOICES and value not in _CHOICES[name]:
             raise InputError(f"{name} must be one of {', '.join(_CHOICES[name])}, not {clip(value)}")
@@ -62,6 +62,10 @@ class _Source:
         beliefs = options["beliefs"]
         if isinstance(given, Mapping) and beliefs is None:
             beliefs, given = given.keys(), given.values()
+        if options["actions"] is not None and (beliefs is not None or callable(given)):
+            raise InputError('actions= labels vectors: to judge actions at beliefs, give them with returns="action"')
+        if beliefs is not None:
+            expect(beliefs, Iterable, "a list of beliefs")
         if beliefs is not None and callable(given):
             self._accept(self._ask(map(model.numeric_belief, beliefs)))
         elif beliefs is not None:
@@ -158,12 +162,10 @@ def verify(
     answers at `beliefs`, or a function of a belief that returns a value, Q-values or an action.
     `tolerance` is absolute; by default it is 1e-6 of the optimum's largest absolute value.
     `greedy=H` also gives the exact value and regret of following the vectors for H steps.
-    After a failure, up to `cause_time` seconds go to finding likely causes.
+    After a failure, up to `cause_time` seconds of the `time_limit` go to finding likely causes.
     """
-    if not isinstance(model, POMDP):
-        raise InputError(f"expected a POMDP, not {clip(model)}: read a file with load(path)")
-    model.require_numbers("verifying")
-    check_options(claim=claim, values=values, reading=reading, returns=returns)
+    numeric(model, "verifying")
+    check_options(claim=claim, values=values, reading=reading, returns=returns, cause_time=cause_time)
     if horizon is None:
         model.require_contraction()
         if terminal is not None:
@@ -175,27 +177,35 @@ def verify(
     if greedy is not None and not isinstance(source.output, Vectors):
         raise InputError("a greedy policy needs vectors")
 
-    readings, results = _readings(model, horizon, reading), []
     with clock.time_limit(time_limit):
-        for k, (name, world) in enumerate(readings.items()):
-            with clock.time_limit(clock.remaining() / (len(readings) - k)):
-                reference = source.reference(world, progress)
-                with clock.grace(max(clock.remaining(), 1)):
-                    results.append((name, reference, source.judge(reference)))
-    results.sort(key=lambda r: (_PREFERENCE.index(r[2].verdict), max(r[2].below.at_most, r[2].above.at_most)))
-    name, reference, findings = results[0]
-    report = _report(name, reference, findings, source, bool(model.adjustments))
-    if greedy is not None and isinstance(source.output, Vectors):
-        with clock.time_limit(time_limit):
-            report = replace(report, policy=greedy_value(reference.model, source.output, greedy))
-    if report.verdict != "fail" or not cause_time or source.output is None:
-        return report
-    if progress:
-        progress("looking for likely causes")
-    hunt = Hunt(source.output, reference, source.terms, terminal)
-    causes = hunt.run(cause_time)
+        name, reference, findings = _closest(source, _readings(model, horizon, reading), progress)
+        report = _report(name, reference, findings, source, bool(model.adjustments))
+        if greedy is not None and isinstance(source.output, Vectors):
+            try:
+                report = replace(report, policy=greedy_value(reference.model, source.output, greedy))
+            except LimitError as error:
+                report = replace(report, notes=(*report.notes, f"The greedy policy was not evaluated: {error}."))
+        if report.verdict != "fail" or not cause_time or source.output is None:
+            return report
+        if progress:
+            progress("looking for likely causes")
+        hunt = Hunt(source.output, reference, source.terms, terminal)
+        causes = hunt.run(float(cause_time))
     unfinished = () if hunt.is_complete else ("Not every likely cause could be tested in the time allowed.",)
     return replace(report, causes=causes, missing_vectors=hunt.missing, notes=report.notes + unfinished)
+
+
+def _closest(
+    source: _Source, readings: dict[str, POMDP], progress: Callable[[str], None] | None
+) -> tuple[str, Reference, Findings]:
+    """The reading under which the output passes, or comes closest. They share the time that remains."""
+    results = []
+    for k, (name, world) in enumerate(readings.items()):
+        with clock.time_limit(clock.remaining() / (len(readings) - k)):
+            reference = source.reference(world, progress)
+            with clock.grace(max(clock.remaining(), 1)):
+                results.append((name, reference, source.judge(reference)))
+    return min(results, key=lambda r: (_PREFERENCE.index(r[2].verdict), max(r[2].below.at_most, r[2].above.at_most)))
 
 
 def _report(reading: str, reference: Reference, findings: Findings, source: _Source, rows_differ: bool) -> Report:
@@ -204,6 +214,8 @@ def _report(reading: str, reference: Reference, findings: Findings, source: _Sou
         notes.append(f"Some rows of the model miss 1. These figures are for the reading: {reading}.")
     if reference.model.values == "cost":
         notes.append("The model has costs. Values here are rewards (negated costs): too low means too costly.")
+    if isinstance(source.output, Vectors) and source.output.digits:
+        notes.append(f"The verdict allows for the file's rounding to {source.output.digits} digits; the gaps do not.")
     if not reference.is_exact:
         notes.append("The optimum is known only within bounds, so the gaps are intervals.")
     if findings.verdict == "undecided":
