@@ -96,6 +96,8 @@ def test_the_latex_compiles(tmp_path):
     command = ["pdflatex", "-interaction=nonstopmode", "-halt-on-error", "-no-shell-escape", "all.tex"]
     result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, errors="replace", check=False)
     assert result.returncode == 0, result.stdout[-2000:]
+    teach.explain_backup(ep.examples.machine_maintenance(), 8).save(tmp_path / "all.tex")
+    assert b"Overfull" not in subprocess.run(command, cwd=tmp_path, capture_output=True, check=True).stdout
 
 
 def test_names_stay_text():
@@ -115,7 +117,9 @@ def test_names_stay_text():
         }
         assert {NAMES[0], NAMES[2]} <= shown
     picture = teach.plot(ep.solve(AWKWARD, 1))
-    assert {text.get_text() for text in picture.figure.legends[0].get_texts()} == set(AWKWARD.actions)
+    assert {text.get_text().replace(r"\$", "$") for text in picture.figure.legends[0].get_texts()} == set(
+        AWKWARD.actions
+    )
     with pytest.warns(UserWarning, match="Glyph"):
         assert picture.render().startswith(b"\x89PNG")
 

@@ -1,6 +1,7 @@
 """A derivation as headings, paragraphs and tables, which renders as text, Markdown, LaTeX or HTML."""
 
 import html
+import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -13,6 +14,7 @@ from exactpomdp.teach.markup import Math, latex_text, markdown_text, printable
 Inline: TypeAlias = Sequence[str | Math]
 FORMATS = ("text", "markdown", "latex")
 _SUFFIXES = {".md": "markdown", ".tex": "latex", ".txt": "text", "": "text"}
+_FORMULA = re.compile(r"(?<!\\)\$[^$]*\$")
 _LINE_CHARACTERS = 96.0
 _PREAMBLE = r"""\documentclass{article}
 \usepackage{amsmath,array,longtable}
@@ -105,7 +107,8 @@ class Document:
                 header, *rows = (" & ".join(row) + r" \\" for row in _cells(block, latex_text, True))
                 lines = [rf"\begin{{longtable}}{{{_columns(block)}}}", header + r" \hline \endhead", *rows]
                 parts.append("\n".join([*lines, r"\end{longtable}"]))
-        body = "\n\n".join(parts) + "\n"
+        # TeX does not break a formula at a comma unless it is told that it may.
+        body = _FORMULA.sub(lambda match: match[0].replace(", ", r",\allowbreak "), "\n\n".join(parts)) + "\n"
         return f"{_PREAMBLE}{body}\\end{{document}}\n" if standalone else body
 
     def html(self) -> str:
@@ -145,7 +148,9 @@ class Document:
 
 def _columns(table: Table) -> str:
     """Columns of set widths, so that one pass of LaTeX aligns them. They wrap if the page is too narrow."""
-    widths = [max(map(len, column)) + 2.0 for column in zip(*_cells(table, printable))]
+    widths = [
+        max(len(cell.replace("alpha_", "a")) for cell in column) + 2.0 for column in zip(*_cells(table, printable))
+    ]
     room, page = 1 - 0.025 * len(widths), _LINE_CHARACTERS
     if sum(widths) > room * page:
         widths = [width**0.7 for width in widths]

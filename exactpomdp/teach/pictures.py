@@ -29,10 +29,9 @@ from exactpomdp.verification.outputs import Vectors
 from exactpomdp.verification.reference import corners
 
 Solved = FiniteSolution | InfiniteSolution
-MAX_LINES = 150
+MAX_LINES = 200
 _STYLE: Any = {
     "font.size": 13,
-    "text.parse_math": False,  # names are text, even with a dollar sign in them
     "text.usetex": False,
     "axes.spines.top": False,
     "axes.spines.right": False,
@@ -76,6 +75,11 @@ class Picture:
         return self.render(dpi=80)
 
 
+def _plain(name: str) -> str:
+    """Matplotlib would read the text between two dollar signs as a formula."""
+    return printable(name).replace("$", r"\$")
+
+
 def _axes(title: str, size: tuple[float, float] = (9, 5.4)) -> Any:
     from matplotlib.figure import Figure
 
@@ -96,7 +100,7 @@ def _legend(axes: Any, model: POMDP, actions: Sequence[tuple[int, ...]], extra: 
     entries = [
         (
             Patch(facecolor=colour(tied[0], 0.6 if len(tied) == 1 else 0.25), **_tie(tied)),
-            " or ".join(printable(model.actions[a]) for a in tied),
+            " or ".join(_plain(model.actions[a]) for a in tied),
         )
         for tied in sorted(set(actions) - {()})
     ] + list(extra)
@@ -119,7 +123,7 @@ class _Slice:
     def __init__(self, model: POMDP, between: Sequence[Any] | None) -> None:
         if between is None:
             between = corners(2)[::-1]
-            self.label = f"Pr({printable(model.states[0])})"
+            self.label = f"Pr({_plain(model.states[0])})"
         elif len(between) != 2:
             raise InputError("a slice needs two beliefs")
         else:
@@ -149,7 +153,7 @@ def _candidates(solution: Solved) -> Sequence[Vector]:
     )
     if not solution.is_exact:
         return []
-    if len(previous) ** len(model.observations) <= MAX_LINES // 3:
+    if len(previous) ** len(model.observations) <= MAX_LINES // 4:
         return exhaustive.backup(dynamics, previous, Geometry())
     vectors = [v for found in incremental.action_sets(dynamics, previous, Geometry()) for v in found.vectors]
     return Stage(tuple(vectors), dynamics.scale * previous.denominator, ())
@@ -162,8 +166,8 @@ def _short(x: Fraction) -> str:
 def _place(model: POMDP, belief: Vector) -> str:
     support = [(name, p) for name, p in zip(model.states, belief) if p]
     if len(support) == 1:
-        return f"state {printable(support[0][0])}"
-    return "(" + printable(listing([f"{name}: {_short(p)}" for name, p in support], 5)) + ")"
+        return f"state {_plain(support[0][0])}"
+    return "(" + _plain(listing([f"{name}: {_short(p)}" for name, p in support], 5)) + ")"
 
 
 def _spread(items: Sequence[Any]) -> Sequence[Any]:
@@ -246,7 +250,7 @@ def _triangle(solution: Solved) -> Any:
         axes.add_patch(Polygon(points, fill=False, edgecolor="white", linewidth=1.2 if len(useful) < 60 else 0.4))
     axes.add_patch(Polygon(_TRIANGLE, fill=False, edgecolor="#333333", linewidth=1.4))
     for name, (x, y) in zip(solution.model.states, _TRIANGLE):
-        axes.text(x, y + (0.02 if y else -0.025), printable(name), ha="center", va="bottom" if y else "top")
+        axes.text(x, y + (0.02 if y else -0.025), _plain(name), ha="center", va="bottom" if y else "top")
     axes.set(xlim=(-0.12, 1.12), ylim=(-0.09, 0.94), aspect="equal")
     axes.set_axis_off()
     _legend(axes, solution.model, actions)

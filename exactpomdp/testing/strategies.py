@@ -26,7 +26,8 @@ DISCOUNTS = ("1", "1/2", "9/10", "3/4", "0")
 def _sizes(least: int, most: int, what: str) -> st.SearchStrategy[int]:
     if not 1 <= least <= most:
         raise InputError(f"min_{what}={least} and max_{what}={most} must satisfy 1 <= min <= max")
-    return st.integers(least, most)
+    # Most faults need two of everything, so the least size is the rarest. Shrinking still leads to it.
+    return st.sampled_from([least, *list(range(least + 1, most + 1)) * 3])
 
 
 def _lists(elements: st.SearchStrategy[Any], *shape: int) -> st.SearchStrategy[Any]:
@@ -38,7 +39,8 @@ def _lists(elements: st.SearchStrategy[Any], *shape: int) -> st.SearchStrategy[A
 def beliefs(states: POMDP | int) -> st.SearchStrategy[Vector]:
     """Beliefs for a model, or over so many states; often on a face. They shrink to the first corner."""
     size = len(states.states) if isinstance(states, POMDP) else states
-    _sizes(1, size, "states")
+    if size < 1:
+        raise InputError(f"a belief needs at least one state, not {size}")
     return _lists(st.integers(0, 4), size).map(lambda w: normalised(w if any(w) else [1, *w[1:]]))
 
 
