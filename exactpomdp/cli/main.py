@@ -1,6 +1,5 @@
 """Dispatch, and the exit status: 0 done or passed, 1 failed, 2 bad input, 3 a limit or undecided."""
 
-import contextlib
 import gc
 import importlib
 import io
@@ -45,16 +44,7 @@ def run() -> NoReturn:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         status = BAD_INPUT
     if status == LIMIT and threading.active_count() > 1:
-        _leave_now(status)
-    sys.exit(status)
-
-
-def _leave_now(status: int) -> NoReturn:
-    """Everything is saved, so do not wait for a first compilation or for workers to finish."""
-    import multiprocessing
-
-    for child in multiprocessing.active_children():
-        child.terminate()
-    with contextlib.suppress(OSError):
+        # Everything is saved, so do not wait for a first compilation or a worker thread to finish.
         sys.stderr.flush()
-    os._exit(status)
+        os._exit(status)
+    sys.exit(status)

@@ -70,7 +70,7 @@ def pool(jobs: int, floats: bool) -> Iterator[Executor | None]:
     try:
         yield executor
     finally:
-        executor.shutdown(wait=False, cancel_futures=True)
+        executor.shutdown(wait=not floats, cancel_futures=True)  # processes must be reaped; their tasks are short
 
 
 def _processes(jobs: int) -> Executor:
