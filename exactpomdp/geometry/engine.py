@@ -179,6 +179,8 @@ class Geometry:
         questions = len(parents) * len(entrants)
         self.lp_calls += questions
         executor = self.executor if questions > per_task else None
+        # Larger tasks spend less of their time under the interpreter lock, while there are enough to share.
+        per_task *= min(max(questions // (16 * per_task), 1), 8) if judge is not contest else 1
         blocks = _blocks(len(parents), len(entrants), per_task)
         if isinstance(judge, Contest):
             calls = ((judge, parents[rows], entrants[columns]) for rows, columns in blocks)

@@ -42,7 +42,7 @@ def growth(models):
 
 
 def jobs(models):
-    for name, horizon in (("4x3.95", 11), ("uav-search.raissa-bravo.orig", 9)):
+    for name, horizon in (("4x3.95", 11), ("bulkhead.A", 10), ("uav-search.raissa-bravo.orig", 9)):
         model = ep.load(models / f"{name}.POMDP")
         (one, alone), (two, shared) = (timed(ep.solve, model, horizon, jobs=n) for n in (1, 2))
         speed = f"{alone:.2f} s, with two jobs {shared:.2f} s, {alone / shared:.2f} times as fast"
