@@ -42,11 +42,14 @@ def growth(models):
 
 
 def jobs(models):
-    for name, horizon in (("4x3.95", 11), ("bulkhead.A", 10), ("uav-search.raissa-bravo.orig", 9)):
+    """The runs alternate, so that a drift in the machine's speed falls on both sides."""
+    for name, horizon in (("4x3.95", 11), ("uav-search.raissa-bravo.orig", 9)):
         model = ep.load(models / f"{name}.POMDP")
-        (one, alone), (two, shared) = (timed(ep.solve, model, horizon, jobs=n) for n in (1, 2))
+        runs = [timed(ep.solve, model, horizon, jobs=n, repeats=1) for _ in range(5) for n in (1, 2)]
+        alone, shared = (statistics.median(seconds for _, seconds in runs[k::2]) for k in (0, 1))
+        same = all(solution == runs[0][0] for solution, _ in runs)
         speed = f"{alone:.2f} s, with two jobs {shared:.2f} s, {alone / shared:.2f} times as fast"
-        print(f"{name} horizon {horizon}: {speed}; {'same' if one == two else 'DIFFERENT'} answer")
+        print(f"{name} horizon {horizon}: {speed}; {'same' if same else 'DIFFERENT'} answer")
 
 
 def large(models):
