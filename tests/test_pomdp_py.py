@@ -21,7 +21,8 @@ def test_its_bundled_tiger():
 
     model = from_pomdp_py(TigerProblem.create().agent, discount=1).model
     assert ep.solve(model, 1).q_values() == {"listen": -1, "open-left": -45, "open-right": -45}
-    assert model.update("tiger-left", "listen", "tiger-left")[1] == F(15, 85 * (10**9 - 1) + 15)
+    after = dict(zip(model.states, model.update("tiger-left", "listen", "tiger-left")))  # its order varies by run
+    assert after["tiger-right"] == F(15, 85 * (10**9 - 1) + 15)
 
 
 def test_its_recursive_value_conforms():

@@ -99,6 +99,11 @@ def test_missing_vectors_are_named_only_if_the_rest_are_backups(tiger):
     assert (report.verdict, report.causes, report.missing_vectors) == ("fail", (), ())
 
 
+def test_missing_vectors_are_no_fault_in_a_lower_bound(tiger):
+    report = ep.verify(tiger, ONE_STEP[:1], 1, actions=[0], claim="lower")
+    assert (report.verdict, report.missing_vectors) == ("fail", ())
+
+
 def test_costs():
     model = SUITE["costs"]
     costs = -np.array(ep.solve(model, 3).vectors, float)

@@ -47,4 +47,5 @@ def run() -> NoReturn:
         # Everything is saved, so do not wait for a first compilation or a worker thread to finish.
         sys.stderr.flush()
         os._exit(status)
+    gc.freeze()  # a last collection over Numba's objects would only delay the exit
     sys.exit(status)

@@ -24,9 +24,9 @@ if TYPE_CHECKING:
 # Float beliefs from which the filter starts its search, one for each vector. They never affect a result.
 Hints: TypeAlias = Any
 
-# Work is counted in LP entries. The exact LP does LOAD_AFTER of them in about the time that Numba
+# Work is counted by `_cost`. The exact LP does LOAD_AFTER of it in about the time that Numba
 # takes to import, and a task's worth in some hundredths of a second.
-LOAD_AFTER = 1_000_000
+LOAD_AFTER = 1_500_000
 _EXACT_TASK = 100_000
 _FILTERED_TASK = 10_000_000
 _TOO_SMALL_TO_PACK = 30
@@ -159,10 +159,10 @@ class Geometry:
     def _judge(self, contest: Contest, questions: int) -> "Contest | Filter":
         """The filter, once the work so far has paid for loading it."""
         checkpoint()
-        work = questions * len(contest.vectors) * len(contest.vectors[0])
-        self._work += work
+        self._work += questions * _cost(contest)
+        entries = questions * len(contest.vectors) * len(contest.vectors[0])
         worth_loading = workers.filter_is_loaded() or self._work > LOAD_AFTER
-        if not (self.floats and worth_loading and work > _TOO_SMALL_TO_PACK):
+        if not (self.floats and worth_loading and entries > _TOO_SMALL_TO_PACK):
             return contest
         workers.load_filter()
         from exactpomdp.geometry.filtered import Filter
@@ -173,9 +173,7 @@ class Geometry:
         self, judge: "Contest | Filter", parents: Sequence[Choice], entrants: range, hints: Hints
     ) -> tuple[list[Choice], Hints]:
         contest = judge if isinstance(judge, Contest) else judge.contest
-        n = len(contest.vectors[0])
-        each = n * (len(contest.vectors) + 10 * n + 100)
-        per_task = max(1, (_EXACT_TASK if judge is contest else _FILTERED_TASK) // each)
+        per_task = max(1, (_EXACT_TASK if judge is contest else _FILTERED_TASK) // _cost(contest))
         questions = len(parents) * len(entrants)
         self.lp_calls += questions
         executor = self.executor if questions > per_task else None
@@ -196,6 +194,12 @@ class Geometry:
         results = list(workers.run(executor, judge.winners, tasks))
         won = list(chain.from_iterable(map(itemgetter(0), results)))
         return won, join_hints([(len(choices), found) for choices, found in results])
+
+
+def _cost(contest: Contest) -> int:
+    """The rough work of one program: scanning its rows, pivoting, and a fixed overhead."""
+    n = len(contest.vectors[0])
+    return n * (len(contest.vectors) + 10 * n + 100)
 
 
 def _blocks(rows: int, columns: int, size: int) -> Iterator[tuple[slice, slice]]:

@@ -47,6 +47,7 @@ class Hunt:
         self.missing: tuple[Vector, ...] = ()
         self.is_complete = True
         self.corners = corners(len(self.model.states))
+        self.may_fall_short = self.terms.claim == "lower" and self.terms.gap is None
         if self.terms.gap is None:
             self.terms = replace(self.terms, claim="equal")
 
@@ -194,7 +195,12 @@ class Hunt:
 
     def missing_vectors(self) -> str | None:
         output, reference = self.output, self.reference
-        if not isinstance(output, Vectors) or not reference.is_exact or reference.following is None:
+        if (
+            self.may_fall_short
+            or not isinstance(output, Vectors)
+            or not reference.is_exact
+            or reference.following is None
+        ):
             return None
         dynamics, room = Dynamics(self.model), self.terms.allowed(reference).upper
         unit = Fraction(1, dynamics.scale * reference.following.denominator)

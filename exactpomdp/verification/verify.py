@@ -101,7 +101,8 @@ class _Source:
     def reference(self, model: POMDP, progress: Callable[[str], None] | None) -> Reference:
         """Samples need the optimum at a few beliefs only, which recursion finds where vectors are too slow."""
         if self.horizon is not None and (self.output is None or isinstance(self.output, Samples)):
-            with clock.time_limit(_QUICK_SOLVE):
+            # A callable's probes come from the vectors, so those are worth a longer wait.
+            with clock.time_limit(_QUICK_SOLVE if self.output else clock.remaining() / 2):
                 quick = compute(model, self.horizon, self.terminal, self.settles, progress)
             if quick.is_exact:
                 return quick
