@@ -6,8 +6,7 @@ that stays, and multipliers for each candidate that goes. Nothing here has to be
 
 import json
 from collections.abc import Sequence
-from fractions import Fraction
-from itertools import accumulate, pairwise
+from itertools import pairwise
 from math import gcd
 from operator import mul, sub
 from typing import Any
@@ -95,8 +94,8 @@ class _Prover:
             for i in kept:
                 reasons[i] = None
             projections.append(reasons)
-        groups = [range(*ends) for ends in pairwise(accumulate(map(len, sets), initial=0))]
-        contest = Contest([vector for kept in sets for vector in kept], groups)
+        contest = Contest.among(sets)
+        groups = contest.groups
         choices: list[Choice] = [()]
         pairs = []
         for group in groups:
@@ -117,7 +116,7 @@ class _Prover:
     def cover(self, previous: Stage, ceiling: Stage) -> list[Any]:
         if len(self.model.states) != 2:
             return [self.action_cover(a, previous, ceiling) for a in range(len(self.model.actions))]
-        ends = [(0, 1), *line.crossings(ceiling.numerators), (1, 0)]
+        ends = line.interval_ends(ceiling.numerators)
         picks = []
         for projections in self.dynamics.projections:
             checkpoint()
@@ -165,8 +164,7 @@ def certificate(solution: FiniteSolution | InfiniteSolution, *, floats: bool = T
             proof.append({"plans": plans, "witnesses": prover.witnesses(stage), "cover": prover.cover(previous, stage)})
     else:
         claim["width"] = text(solution.width)
-        slack: Fraction = solution.width * (1 - model.contraction)
-        ceiling = Stage.of([x + slack for x in vector] for vector in solution.vectors)
+        ceiling = solution.stage.raised(solution.width * (1 - model.contraction))
         proof = {
             "nodes": list(map(storable, solution.node_vectors)),
             "plans": [_plan(*node) for node in solution.graph.nodes],

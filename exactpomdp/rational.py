@@ -211,6 +211,10 @@ def brief(value: Fraction) -> str:
     return shown if Fraction(Decimal(shown)) == value else "~" + shown
 
 
+def brief_vector(vector: Iterable[Fraction]) -> str:
+    return "(" + ", ".join(map(brief, vector)) + ")"
+
+
 def pretty(value: Fraction) -> str:
     """The fraction, shortened if long, with a decimal beside it."""
     if is_symbolic(value):

@@ -18,7 +18,19 @@ from exactpomdp.errors import InputError, NotExactError
 from exactpomdp.geometry.lp import maximin
 from exactpomdp.geometry.pruning import read_vectors
 from exactpomdp.model.pomdp import BELIEF_TOLERANCE
-from exactpomdp.rational import ONE, Vector, brief, clip, dot, exact, guessed, integers, is_sequence, normalised
+from exactpomdp.rational import (
+    ONE,
+    Vector,
+    brief,
+    brief_vector,
+    clip,
+    dot,
+    exact,
+    guessed,
+    integers,
+    is_sequence,
+    normalised,
+)
 from exactpomdp.solvers.folding import interior_beliefs
 from exactpomdp.solvers.solution import FiniteSolution, InfiniteSolution
 
@@ -83,19 +95,15 @@ def _beliefs(given: Iterable[Any]) -> list[Vector]:
     beliefs = _numbers(rows)
     for b in beliefs:
         if min(b) < 0 or abs(sum(b, -ONE)) > BELIEF_TOLERANCE:
-            raise InputError(f"{_show(b)} is not a belief")
+            raise InputError(f"{brief_vector(b)} is not a belief")
     return [tuple(p / sum(b) for p in b) for b in beliefs]
-
-
-def _show(belief: Vector) -> str:
-    return "(" + ", ".join(map(brief, belief)) + ")"
 
 
 def _broken(violation: Violation) -> Convexity:
     belief, value, beliefs, values, weights = violation
-    mean = " + ".join(f"{brief(w)} * {_show(b)}" for w, b in zip(weights, beliefs))
+    mean = " + ".join(f"{brief(w)} * {brief_vector(b)}" for w, b in zip(weights, beliefs))
     failure = (
-        f"the function is {brief(value)} at {_show(belief)} = {mean}, "
+        f"the function is {brief(value)} at {brief_vector(belief)} = {mean}, "
         f"above the same mean of its values there, {brief(dot(weights, values))}"
     )
     return Convexity(failure=failure, violation=violation)

@@ -9,6 +9,7 @@ The rows of the linear program are the differences "chosen minus rival".
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import accumulate, pairwise
 from operator import sub
 from typing import NamedTuple, TypeAlias
 
@@ -32,6 +33,12 @@ class Contest:
 
     vectors: Sequence[IntVector]
     groups: Sequence[range]
+
+    @classmethod
+    def among(cls, sets: Sequence[Sequence[IntVector]]) -> "Contest":
+        """One group for each set."""
+        groups = [range(*ends) for ends in pairwise(accumulate(map(len, sets), initial=0))]
+        return cls([vector for vectors in sets for vector in vectors], groups)
 
     def rule(self, choice: Choice, suspects: Sequence[Rival] = ()) -> Ruling:
         """Decide exactly. `suspects` are rivals that may be enough to defeat the choice."""

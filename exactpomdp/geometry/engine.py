@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass
 from fractions import Fraction
-from itertools import accumulate, chain, pairwise
+from itertools import chain
 from operator import add, itemgetter, mul, sub
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
@@ -88,8 +88,9 @@ class Geometry:
         order = sorted((k for k in range(len(sets)) if len(sets[k]) > 1), key=lambda k: len(sets[k]))
         if not order:
             return [(0,) * len(sets)], None
-        groups = [range(*ends) for ends in pairwise(accumulate((len(sets[k]) for k in order), initial=0))]
-        judge: Contest | Filter = Contest([vector for k in order for vector in sets[k]], groups)
+        contest = Contest.among([sets[k] for k in order])
+        groups = contest.groups
+        judge: Contest | Filter = contest
         won: list[Choice] = [(i,) for i in groups[0]]
         hints = None
         for group in groups[1:]:

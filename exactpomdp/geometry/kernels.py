@@ -186,7 +186,7 @@ def find_threat(
 ) -> int:
     """A rival in [first, end) that vector i does not surely beat at `belief`, or -1 if there is none.
 
-    The belief has entries of at least TINY_WEIGHT that sum to at most 2. `row` receives the difference.
+    The belief has entries of at least TINY_WEIGHT that sum to at most 1.6. `row` receives the difference.
     """
     _evaluate(coarse, first, end, belief, values)
     own = 4.0

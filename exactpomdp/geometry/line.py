@@ -39,8 +39,9 @@ def crossings(hull: Sequence[IntVector]) -> list[IntVector]:
     return [(left[1] - right[1], right[0] - left[0]) for left, right in pairwise(hull)]
 
 
-def breakpoints(hull: Sequence[IntVector]) -> list[Fraction]:
-    return [Fraction(p, p + q) for p, q in crossings(hull)]
+def interval_ends(hull: Sequence[IntVector]) -> list[IntVector]:
+    """The crossings and both corners: vector i is best from end i to end i + 1."""
+    return [(0, 1), *crossings(hull), (1, 0)]
 
 
 def overlaps(left: Sequence[IntVector], right: Sequence[IntVector]) -> list[tuple[int, int]]:
@@ -76,7 +77,7 @@ def largest_gap(upper: Sequence[IntVector], lower: Sequence[IntVector]) -> tuple
     """
     kept = prune(upper)
     top, floor = [upper[i] for i in kept], [lower[i] for i in prune(lower)]
-    beliefs = [(0, 1), *crossings(floor), (1, 0)]
+    beliefs = interval_ends(floor)
     gaps = [
         (Fraction((top[i][0] - x) * p + (top[i][1] - y) * q, p + q), (p, q), kept[i])
         for (p, q), i, (x, y) in zip(beliefs, heights(top, beliefs), [*floor, floor[-1]])

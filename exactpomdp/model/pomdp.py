@@ -205,6 +205,11 @@ class POMDP(Displayable):
         self.require_numbers("the contraction factor")
         return self.discount * max(mass(row) for rows in self.flow for row in rows)
 
+    @property
+    def largest_reward(self) -> Fraction:
+        """The largest absolute value of r(s, a)."""
+        return max(abs(x) for r in self.r for x in r)
+
     def require_contraction(self) -> None:
         if self.contraction >= 1:
             cause = "discount" if self.discount == 1 else "discount times the largest row mass"

@@ -22,7 +22,7 @@ def interior_beliefs(vectors: Sequence[IntVector], only: Sequence[int] | None = 
     if len(vectors) == 1:
         return [(1,) * len(vectors[0])]
     if len(vectors[0]) == 2:
-        ends = [(0, 1), *line.crossings(vectors), (1, 0)]
+        ends = line.interval_ends(vectors)
         return [
             (p * (r + s) + r * (p + q), q * (r + s) + s * (p + q))
             for (p, q), (r, s) in (ends[i : i + 2] for i in wanted)

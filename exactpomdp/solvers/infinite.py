@@ -48,7 +48,7 @@ class _Iteration:
         model.require_contraction()
         self.model, self.geometry = model, geometry
         self.patience = 1 / (1 - model.contraction)
-        self.reach = max(abs(x) for r in model.r for x in r) * self.patience or Fraction(1)
+        self.reach = model.largest_reward * self.patience or Fraction(1)
         finest = min(epsilon, self.reach / 10**12) / self.patience**3
         self.grid: int = 10 ** max(0, _GUARD_DIGITS - rounded(finest, 1).adjusted())
         self.digits = rounded(self.reach * self.grid * self.patience, 1).adjusted() + 5

@@ -122,7 +122,7 @@ def finite_horizon(mdp: MDP, horizon: int, *, terminal: Any = None, time_limit: 
 def _unsolved(mdp: MDP) -> MDPSolution:
     model = mdp.hidden
     model.require_contraction()
-    error = max(abs(x) for r in model.r for x in r) * model.contraction / (1 - model.contraction)
+    error = model.largest_reward * model.contraction / (1 - model.contraction)
     return MDPSolution(mdp, "bounded", None, tuple(map(max, zip(*model.r))), model.r, error, 1)
 
 

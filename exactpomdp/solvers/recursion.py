@@ -18,7 +18,7 @@ from exactpomdp import clock
 from exactpomdp.errors import LimitError
 from exactpomdp.model.pomdp import POMDP, numeric
 from exactpomdp.model.sparse import IntRow, integer_table
-from exactpomdp.rational import integers
+from exactpomdp.rational import dot, integers
 from exactpomdp.solvers.stage import maximisers, read_horizon, read_terminal
 
 MAX_STORED_BITS = 16_000_000_000  # about 2 GB of beliefs
@@ -106,7 +106,7 @@ def value(
     horizon, leaves = read_horizon(horizon), read_terminal(model, terminal)
     point = model.numeric_belief(belief)
     if horizon == 0:
-        return BeliefValue(max(sum((p * x for p, x in zip(point, leaf)), Fraction()) for leaf in leaves), {}, ())
+        return BeliefValue(max(dot(point, leaf) for leaf in leaves), {}, ())
     if terminal is None and horizon > 1:
         horizon, leaves = horizon - 1, list(model.r)  # V_1 is already a maximum of known vectors
     (weights,), scale = integers([point])

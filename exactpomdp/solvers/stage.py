@@ -79,6 +79,10 @@ class Stage(Sequence[Vector]):
     def value(self, belief: Sequence[Fraction]) -> Fraction:
         return self.best(belief)[0]
 
+    def raised(self, amount: Fraction) -> "Stage":
+        """The bare vectors, each higher by `amount` in every state."""
+        return Stage.of([x + amount for x in vector] for vector in self)
+
     def thinned(self, slack: Fraction, geometry: Geometry) -> "Stage":
         """Fewer vectors, whose envelope is at most `slack` lower anywhere."""
         kept = thin(self.numerators, int(slack * self.denominator), geometry)
@@ -90,7 +94,7 @@ class Stage(Sequence[Vector]):
         if len(self.numerators[0]) != 2:
             raise InputError(f"breakpoints need a model with two states, not {len(self.numerators[0])}")
         hull = line.prune(self.numerators)
-        ends = [Fraction(0), *line.breakpoints([self.numerators[i] for i in hull]), Fraction(1)]
+        ends = [Fraction(p, p + q) for p, q in line.interval_ends([self.numerators[i] for i in hull])]
         return list(zip(ends, ends[1:], hull))
 
     def __repr__(self) -> str:

@@ -146,13 +146,10 @@ def _candidates(solution: Solved) -> Sequence[Vector]:
     """The trees one step above the previous stage; if those are too many to draw, each action's useful ones."""
     if isinstance(solution, FiniteSolution) and (not solution.horizon or solution.method == "exhaustive"):
         return solution.vectors
-    model = solution.model
-    dynamics, previous = (
-        Dynamics(model),
-        solution.stages[-2] if isinstance(solution, FiniteSolution) else solution.stage,
-    )
     if not solution.is_exact:
         return []
+    model, dynamics = solution.model, Dynamics(solution.model)
+    previous = solution.stages[-2] if isinstance(solution, FiniteSolution) else solution.stage
     if len(previous) ** len(model.observations) <= MAX_LINES // 4:
         return exhaustive.backup(dynamics, previous, Geometry())
     vectors = [v for found in incremental.action_sets(dynamics, previous, Geometry()) for v in found.vectors]

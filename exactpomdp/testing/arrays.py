@@ -7,7 +7,7 @@ from exactpomdp.errors import InputError
 from exactpomdp.model.pomdp import POMDP, numeric
 from exactpomdp.model.sparse import check_cells
 from exactpomdp.model.tables import axis_order
-from exactpomdp.rational import ONE
+from exactpomdp.rational import ONE, mass
 
 
 class Arrays(NamedTuple):
@@ -57,8 +57,9 @@ def _rewards(model: POMDP, by_observation: bool) -> Any:
     check_cells(int(np.prod(shape, dtype=object)))
     table = np.empty(shape, object)
     everywhere = tuple((t, ONE) for t in range(size))
-    for a, s, o in product(range(shape[0]), range(size), range(shape[3])):
+    for a, o in product(range(shape[0]), range(shape[3])):
         sensor = [((o, ONE),)] * size if by_observation else model.observation_rows[a]
-        masses = tuple(sum((p for _, p in row), 0 * ONE) for row in sensor)
-        table[a, s, :, o] = rules.cells(a, s, everywhere, sensor, masses)
+        masses = tuple(map(mass, sensor))
+        for s in range(size):
+            table[a, s, :, o] = rules.cells(a, s, everywhere, sensor, masses)
     return table if by_observation else table[..., 0]

@@ -12,7 +12,7 @@ from exactpomdp.geometry import largest_gap, prune
 from exactpomdp.geometry.pruning import read_vectors
 from exactpomdp.model.names import Key
 from exactpomdp.model.pomdp import POMDP
-from exactpomdp.rational import Vector, approximate, brief
+from exactpomdp.rational import approximate, brief_vector
 from exactpomdp.testing.conformance import run_suite
 from exactpomdp.verification.outputs import RELATIVE_TOLERANCE
 from exactpomdp.verification.verify import read_amount, verify
@@ -69,10 +69,6 @@ def assert_belief_update(
         )
 
 
-def _show(vector: Vector) -> str:
-    return "(" + ", ".join(map(brief, vector)) + ")"
-
-
 def assert_pruned(vectors: Any, result: Any, *, tolerance: Any = None, minimal: bool = True) -> None:
     """`result` has the envelope of `vectors`, and if `minimal`, no repeats and none clearly below the rest.
 
@@ -86,12 +82,14 @@ def assert_pruned(vectors: Any, result: Any, *, tolerance: Any = None, minimal: 
     for upper, lower, fault in ((useful, kept, "was dropped"), (kept, useful, "was invented")):
         amount, belief, i = largest_gap(upper, lower)
         if amount > allowed:
-            raise AssertionError(f"{_show(upper[i])} {fault}: it is {approximate(amount)} higher at {_show(belief)}")
+            raise AssertionError(
+                f"{brief_vector(upper[i])} {fault}: it is {approximate(amount)} higher at {brief_vector(belief)}"
+            )
     for i in prune(kept).dropped if minimal else ():
         others = kept[:i] + kept[i + 1 :]
         lead: Fraction = largest_gap([kept[i]], others).amount
         if kept[i] in others or lead <= -allowed:
-            raise AssertionError(f"{_show(kept[i])} was kept, but is strictly best at no belief")
+            raise AssertionError(f"{brief_vector(kept[i])} was kept, but is strictly best at no belief")
 
 
 def assert_conforms(solver: Callable[[POMDP, int | None], Any], **options: Any) -> None:

@@ -186,7 +186,7 @@ class Hunt:
             shifted = lowered is not None and self.fits(self.reference, lowered)
             return "the vectors are right, but " + ("their actions count from 1" if shifted else "not their actions")
         for order in islice(permutations(range(count)), 1, MAX_ORDERS):
-            output = self.output.with_actions([*order, count])
+            output = self.output.with_actions(order)
             if output is None:
                 return None
             if self.fits(self.reference, output):

@@ -13,7 +13,6 @@ from typing import NamedTuple, Self
 from exactpomdp.clock import checkpoint
 from exactpomdp.errors import TimeLimitError
 from exactpomdp.model.graph import Node, PlanGraph
-from exactpomdp.model.pomdp import POMDP
 from exactpomdp.rational import ZERO, Vector, approximate, dot, rounded
 from exactpomdp.solvers.solution import Bounds
 from exactpomdp.solvers.stage import Stage, read_terminal
@@ -213,12 +212,13 @@ class Graph(Output):
     nodes: tuple[Node, ...]
     start: int | None
 
-    def _vectors(self, model: POMDP, reference: Reference, terminal: Vector) -> Sequence[Vector]:
+    def _vectors(self, reference: Reference) -> Sequence[Vector]:
+        model = reference.model
         # An edge that the true model never takes may be taken in an altered one.
         nodes = [Node(a, tuple(m or 0 for m in after)) for a, after in self.nodes]
         if reference.horizon is None:
             return PlanGraph(model, nodes).vectors
-        vectors = [terminal] * len(nodes)
+        vectors = read_terminal(model, None) * len(nodes)
         for _ in range(reference.horizon):
             checkpoint()
             vectors = [model.backup(a, [vectors[m or 0] for m in after]) for a, after in nodes]
@@ -226,7 +226,7 @@ class Graph(Output):
 
     def judge(self, reference: Reference, terms: Terms) -> Findings:
         model, band, b = reference.model, reference.band, reference.model.start
-        vectors = self._vectors(model, reference, read_terminal(model, None)[0])
+        vectors = self._vectors(reference)
         first = max(range(len(vectors)), key=lambda n: dot(b, vectors[n])) if self.start is None else self.start
         value = dot(b, vectors[first])
         regret = _shortfall(band.at(b), value, b)
@@ -246,7 +246,7 @@ class Graph(Output):
         model, optimum = reference.model, reference.band.lower
         if reference.horizon is not None or not model.discount or len(self.nodes) != len(optimum):
             return False
-        return Stage.of(self._vectors(model, reference, ())) == optimum
+        return Stage.of(self._vectors(reference)) == optimum
 
     def with_actions(self, order: Sequence[int]) -> Self:
         return replace(self, nodes=tuple(Node(order[a], after) for a, after in self.nodes))
@@ -315,9 +315,7 @@ class Samples(Output):
     def with_actions(self, order: Sequence[int]) -> Self | None:
         if self.samples[0].value is not None:
             return None
-        inverse = [list(order).index(a) for a in range(len(order) - 1)]
-        if max(inverse) >= len(inverse):
-            return None
+        inverse = [list(order).index(a) for a in range(len(order))]
         changed = (
             Sample(b, None, q and _rearranged(q, inverse), None if a is None else order[a])
             for b, _, q, a in self.samples

@@ -30,10 +30,6 @@ def corners(size: int) -> list[Vector]:
     return [tuple(ONE if s == t else ZERO for t in range(size)) for s in range(size)]
 
 
-def _raised(stage: Stage, amount: Fraction) -> Stage:
-    return Stage.of([x + amount for x in vector] for vector in stage) if amount else stage
-
-
 @dataclass(frozen=True)
 class Band:
     """A convex function that lies above `lower` and below each of `uppers`. With none, it is `lower`."""
@@ -109,7 +105,7 @@ class Reference:
         dynamics, bands = Dynamics(self.model), []
         for a, found in enumerate(incremental.action_sets(dynamics, self.following, Geometry())):
             lower = Stage(tuple(found.vectors), dynamics.scale * self.following.denominator, ())
-            uppers = [_raised(lower, self.slack * self.model.contraction)] if self.slack else []
+            uppers = [lower.raised(self.slack * self.model.contraction)] if self.slack else []
             bands.append(Band(lower, (*uppers, *(Stage.of([v]) for v in self.qmdp[a : a + 1]))))
         return bands
 
@@ -149,7 +145,7 @@ def _from_bounds(solution: InfiniteSolution, qmdp: Sequence[Vector]) -> Referenc
     model, stage = solution.model, solution.stage
     if not solution.width:
         return Reference(model, None, Band(stage), stage)
-    uppers = (_raised(stage, solution.width), *([Stage.of(qmdp)] if qmdp else []))
+    uppers = (stage.raised(solution.width), *([Stage.of(qmdp)] if qmdp else []))
     return Reference(model, None, Band(stage, uppers), stage, solution.width, qmdp=qmdp)
 
 
@@ -160,8 +156,8 @@ def bracket(model: POMDP, last: Stage, steps: int, horizon: int) -> Reference:
         blind = blind_bound(model, horizon=steps, terminal=last[last.best(model.start)[1][0]])
     except TimeLimitError:
         # No step adds more than the largest reward, and rows of mass 1 + e grow by at most 2^(2e) a step.
-        largest = [max(abs(x) for vector in vectors for x in vector) for vectors in (last, model.r)]
-        reach = (largest[0] + steps * largest[1]) * 2 ** ceil(2 * steps * max(model.contraction - 1, ZERO))
+        largest = max(abs(x) for vector in last for x in vector) + steps * model.largest_reward
+        reach = largest * 2 ** ceil(2 * steps * max(model.contraction - 1, ZERO))
         blind, qmdp = (((x,) * len(model.states),) * len(model.actions) for x in (-reach, reach))
     return Reference(model, horizon, Band(Stage.of(blind), (Stage.of(qmdp),)), blind=blind, qmdp=qmdp)
 
@@ -185,7 +181,7 @@ def compute(
     with suppress(TimeLimitError), clock.time_limit(0.2 * seconds):
         qmdp = qmdp_bound(model)
     with clock.time_limit(0.75 * clock.remaining()):
-        epsilon = _FINEST * (max(abs(x) for r in model.r for x in r) or 1)
+        epsilon = _FINEST * (model.largest_reward or 1)
         found = infinite.solve(
             model, epsilon, Geometry(), progress=progress, settles=lambda s: settles(_from_bounds(s, qmdp))
         )

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from exactpomdp.errors import NotExactError
 from exactpomdp.model.display import Displayable
 from exactpomdp.model.pomdp import POMDP
-from exactpomdp.rational import Vector, approximate, brief, text, texts
+from exactpomdp.rational import Vector, approximate, brief, brief_vector, text, texts
 from exactpomdp.solvers.solution import Bounds
 
 _SHOWN_VECTORS = 5
@@ -154,7 +154,7 @@ class Report(Displayable):
             lines.append(f"Its policy is worth {value} from the start belief{steps}; its regret is {regret}.")
         lines += [line for failure in self.failures for line in self._failure_lines(failure)]
         lines += [f"Likely cause ({kind}): {message}" for kind, message in self.causes]
-        lines += [f"    missing ({', '.join(map(brief, v))})" for v in self.missing_vectors[:_SHOWN_VECTORS]]
+        lines += [f"    missing {brief_vector(v)}" for v in self.missing_vectors[:_SHOWN_VECTORS]]
         if len(self.missing_vectors) > _SHOWN_VECTORS:
             lines.append(f"    and {len(self.missing_vectors) - _SHOWN_VECTORS} more")
         return "\n".join([*lines, *self.notes])
