@@ -83,6 +83,13 @@ def test_terminal_values_continue_a_run(cli):
         )
 
 
+def test_the_output_never_replaces_the_terminal_values(cli):
+    cli("solve", "tiger", "--horizon", 2, "-o", "two")
+    before = Path("two.alpha").read_text()
+    result = cli("solve", "tiger", "--horizon", 2, "--terminal-values", "two.alpha", "-o", "two")
+    assert (result.status, "overwrite" in result.err, Path("two.alpha").read_text()) == (2, True, before)
+
+
 def test_value_at_a_belief(cli):
     for belief in (["0.1", "9/10"], ["0.1,0.9"]):
         data = cli("value", "tiger", "--horizon", 1, "--belief", *belief, "--json").json

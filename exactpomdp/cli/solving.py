@@ -31,7 +31,7 @@ def _outputs(options: Namespace, is_mdp: bool) -> dict[str, Any]:
     files = {} if options.output is None else {options.output + suffix: write for suffix, write in writers.items()}
     if options.certificate is not None and is_mdp:
         raise InputError("only a POMDP's solution has a certificate, and this model is an MDP")
-    console.check_outputs([*files, options.certificate], [options.model])
+    console.check_outputs([*files, options.certificate], [options.model, options.terminal_values])
     return files
 
 
