@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 
 import exactpomdp as ep
 from exactpomdp import checker
+from exactpomdp.solvers import dispatch, exhaustive
 from exactpomdp.testing import strategies
 
 
@@ -41,6 +42,15 @@ def test_the_tiger_is_confirmed(cli):
 )
 def test_an_altered_tiger_fails_and_says_why(model, why):
     assert why in checker.check_tiger(model).failure
+
+
+def test_the_tiger_fails_if_the_exhaustive_sets_disagree(monkeypatch):
+    def lossy(dynamics, previous, geometry):
+        stage = exhaustive.backup(dynamics, previous, geometry)
+        return replace(stage, numerators=stage.numerators[1:], plans=stage.plans[1:])
+
+    monkeypatch.setitem(dispatch.BACKUPS, "exhaustive", lossy)
+    assert "are different at (tiger-right: 1)" in checker.check_tiger().failure
 
 
 @pytest.mark.parametrize("model", [ep.examples.tiger(), ep.examples.machine_maintenance()])
