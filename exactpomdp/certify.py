@@ -1,12 +1,13 @@
 """Makes a certificate from a finished solution, in the format of docs/certificates.md.
 
-Each backup's pruning is done again, and this time the evidence is kept: a belief for each vector
-that stays, and multipliers for each candidate that goes. Nothing here has to be trusted.
+Each backup's pruning is done again, and this time the evidence is kept: multipliers for each
+candidate that goes, and a belief for each vector of the answer. Nothing here has to be trusted.
 """
 
 import json
-from collections.abc import Sequence
-from itertools import pairwise
+from collections.abc import Iterable, Sequence
+from fractions import Fraction
+from itertools import chain, pairwise
 from math import gcd
 from operator import mul, sub
 from typing import Any
@@ -15,18 +16,19 @@ from exactpomdp.clock import checkpoint
 from exactpomdp.errors import InputError, LimitError, expect
 from exactpomdp.formats.files import FilePath, write_atomically
 from exactpomdp.formats.stored import storable
-from exactpomdp.formats.summary import model_tables
 from exactpomdp.geometry import Geometry, line
 from exactpomdp.geometry.contest import Choice, Contest
+from exactpomdp.model.pomdp import POMDP
 from exactpomdp.rational import IntVector, normalised, text, texts
 from exactpomdp.solvers.backup import Dynamics, sums
 from exactpomdp.solvers.dispatch import solve
 from exactpomdp.solvers.solution import FiniteSolution, InfiniteSolution
 from exactpomdp.solvers.stage import Stage, aligned
 
+# The kernel is in a layer above this one, so these repeat its constants. A test keeps them equal.
 FORMAT = "exactpomdp-certificate"
-VERSION = 1
-MAX_CELLS = 2_000_000
+VERSION = 2
+MAX_PRODUCTS = 2_000_000
 
 
 class UnprovableError(InputError):
@@ -130,7 +132,8 @@ class _Prover:
 
 
 def _plan(action: int, successors: Sequence[int | None]) -> list[Any]:
-    return [action, [m or 0 for m in successors]]
+    """An impossible observation has no successor. Its projections are zero, so any index will do."""
+    return [action, [0 if successor is None else successor for successor in successors]]
 
 
 def minimal(solution: FiniteSolution | InfiniteSolution, floats: bool = True) -> FiniteSolution | InfiniteSolution:
@@ -144,44 +147,112 @@ def minimal(solution: FiniteSolution | InfiniteSolution, floats: bool = True) ->
     return pruned
 
 
+def check_size(model: POMDP) -> None:
+    """Refuse a model that is too large for any certificate. This is cheap enough to call before solving."""
+    products = 0
+    for transition_rows, observation_rows in zip(model.transition_rows, model.observation_rows):
+        products += sum(len(observation_rows[t]) for t, _ in chain(*transition_rows))
+    if products > MAX_PRODUCTS:
+        raise LimitError(
+            f"the model has {products:,} nonzero products of T and O, past a certificate's limit of {MAX_PRODUCTS:,}"
+        )
+
+
+def _sparse_row(entries: Iterable[tuple[int, Fraction]]) -> list[list[int | str]]:
+    return [[i, text(p)] for i, p in entries if p != 0]
+
+
+def _sparse_model(model: POMDP) -> dict[str, Any]:
+    return {
+        "states": list(model.states),
+        "actions": list(model.actions),
+        "observations": list(model.observations),
+        "discount": text(model.discount),
+        "start": _sparse_row(enumerate(model.start)),
+        "T": [[_sparse_row(row) for row in rows] for rows in model.transition_rows],
+        "O": [[_sparse_row(row) for row in rows] for rows in model.observation_rows],
+        "r": [texts(rewards) for rewards in model.r],
+    }
+
+
+def _vectors(vectors: Iterable[Sequence[Fraction]]) -> list[list[str]]:
+    return [storable(vector) for vector in vectors]
+
+
+def _number(value: Fraction) -> str:
+    return storable([value])[0]
+
+
+def _finite_optimum(solution: FiniteSolution, prover: _Prover) -> dict[str, Any]:
+    proof = []
+    for previous, stage in pairwise(solution.stages):
+        plans = [_plan(*tied[0]) for tied in stage.plans]
+        proof.append({"plans": plans, "cover": prover.cover(previous, stage)})
+    return {
+        "kind": "finite-optimum",
+        "horizon": solution.horizon,
+        "terminal": _vectors(solution.stages[0]),
+        "vectors": _vectors(solution.vectors),
+        "value": _number(solution.bounds().lower),
+        "proof": proof,
+    }
+
+
+def _lower_bound(solution: InfiniteSolution) -> dict[str, Any]:
+    return {
+        "kind": "lower-bound",
+        "vectors": _vectors(solution.vectors),
+        "value": _number(solution.bounds().lower),
+        "proof": {"nodes": _vectors(solution.node_vectors), "plans": [_plan(*node) for node in solution.graph.nodes]},
+    }
+
+
+def _upper_bound(solution: InfiniteSolution, prover: _Prover) -> dict[str, Any]:
+    ceiling = solution.stage.raised(solution.width * (1 - solution.model.contraction))
+    return {
+        "kind": "upper-bound",
+        "vectors": _vectors(solution.vectors),
+        "width": _number(solution.width),
+        "value": _number(solution.bounds().upper),
+        "proof": {"cover": prover.cover(solution.stage, ceiling)},
+    }
+
+
+def _minimality(solution: FiniteSolution | InfiniteSolution, prover: _Prover) -> dict[str, Any]:
+    return {
+        "kind": "minimal",
+        "vectors": _vectors(solution.vectors),
+        "proof": {"witnesses": prover.witnesses(solution.stage)},
+    }
+
+
 def certificate(solution: FiniteSolution | InfiniteSolution, *, floats: bool = True) -> dict[str, Any]:
     """The certificate as JSON data. For unpruned sets, it is about their minimal subsets."""
     solution = minimal(solution, floats)
-    model = solution.model
-    if len(model.actions) * len(model.observations) * len(model.states) ** 2 > MAX_CELLS:
-        raise LimitError(
-            f"actions times observations times states squared is past a certificate's limit of {MAX_CELLS:,}"
-        )
-    prover = _Prover(Dynamics(model), Geometry(floats))
-    claim: dict[str, Any] = {"horizon": solution.horizon, "vectors": list(map(storable, solution.vectors))}
-    claim["value"] = storable([solution.bounds().lower])[0]
-    proof: Any
+    check_size(solution.model)
+    prover = _Prover(Dynamics(solution.model), Geometry(floats))
     if isinstance(solution, FiniteSolution):
-        claim["terminal"] = list(map(storable, solution.stages[0]))
-        proof = [{"witnesses": prover.witnesses(solution.stages[0])}]
-        for previous, stage in pairwise(solution.stages):
-            plans = [_plan(*tied[0]) for tied in stage.plans]
-            proof.append({"plans": plans, "witnesses": prover.witnesses(stage), "cover": prover.cover(previous, stage)})
+        claims = [_finite_optimum(solution, prover)]
     else:
-        claim["width"] = text(solution.width)
-        ceiling = solution.stage.raised(solution.width * (1 - model.contraction))
-        proof = {
-            "nodes": list(map(storable, solution.node_vectors)),
-            "plans": [_plan(*node) for node in solution.graph.nodes],
-            "witnesses": prover.witnesses(solution.stage),
-            "cover": prover.cover(solution.stage, ceiling),
-        }
-    return {"format": FORMAT, "version": VERSION, "model": model_tables(model), "claim": claim, "proof": proof}
+        claims = [_lower_bound(solution), _upper_bound(solution, prover)]
+    claims.append(_minimality(solution, prover))
+    return {"format": FORMAT, "version": VERSION, "model": _sparse_model(solution.model), "claims": claims}
+
+
+def _layout(item: object) -> str:
+    """JSON with a line for each field of an object, and for each entry of the lists `claims` and `proof`."""
+    if not isinstance(item, dict):
+        return json.dumps(item, separators=(",", ":"))
+    lines = []
+    for key, part in item.items():
+        if key in ("claims", "proof") and isinstance(part, list):
+            entries = ",\n".join(_layout(entry) for entry in part)
+            lines.append(f'"{key}": [\n{entries}\n]')
+        else:
+            lines.append(f'"{key}": {_layout(part)}')
+    return "{\n" + ",\n".join(lines) + "\n}"
 
 
 def write_certificate(solution: FiniteSolution | InfiniteSolution, path: FilePath, *, floats: bool = True) -> None:
-    """Each part of the model and claim, and each stage of the proof, gets a line."""
-
-    def layout(item: Any, depth: int) -> str:
-        if not depth or not isinstance(item, dict | list):
-            return json.dumps(item, separators=(",", ":"))
-        if isinstance(item, list):
-            return "[\n" + ",\n".join(layout(part, depth - 1) for part in item) + "\n]"
-        return "{\n" + ",\n".join(f'"{key}": {layout(part, depth - 1)}' for key, part in item.items()) + "\n}"
-
-    write_atomically(path, layout(certificate(solution, floats=floats), 2) + "\n")
+    """Write `certificate(solution)` to a file, laid out so that the model and the claims can be read."""
+    write_atomically(path, _layout(certificate(solution, floats=floats)) + "\n")

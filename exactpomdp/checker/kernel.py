@@ -2,45 +2,78 @@
 
     python kernel.py CERTIFICATE [--print-model]
 
-Exit status 0: the printed claims are proved. 1: a step does not hold. 2: the file is refused.
+Exit status 0: the printed claims are proved. 1: a step does not hold. 2: no verdict could be given.
 
-It uses the standard library alone, and only adds, multiplies and compares exact numbers: every
-belief, index and multiplier comes from the certificate. Each `rule_*` function is a rule of
-docs/certificates.md, and proofs/kernel.md shows why the rules together prove the claims.
+It uses the standard library alone, and never rounds or searches: every belief, index and multiplier
+comes from the certificate. docs/certificates.md defines the format, and proofs/kernel.md has the
+soundness arguments in full. The file reads from top to bottom:
 
-Notation. The envelope of a set of vectors is V(b) = max of vector . b. The projection of a vector v is
-g[a][o](s) = discount * sum over t of T[a][s][t] O[a][t][o] v(t). The backup of a set holds
-r[a] + sum over o of g[a][o], for every action and every choice of one vector for each observation.
-Vectors are integers over a denominator, which one backup multiplies by `Model.scale`.
+    1. Notation
+    2. Records    what a certificate holds
+    3. Parsing    JSON to records, for versions 2 and 1
+    4. Rules      the steps of a proof
+    5. Claims     which rules prove each kind of claim, and the sentences that are printed
+    6. Limits     these only ever refuse a file, so soundness does not depend on them
+    7. Main
+
+1. Notation
+
+s and t are states, a is an action, and o is an observation. A belief b is a row of weights on the
+states. A vector v is a column of values, one for each state, and b . v is its value at b.
+
+    M(a, o)       the matrix with the entries discount * T[a][s][t] * O[a][t][o]
+    projection    M(a, o) v: the part of a later value v that comes through one observation
+    envelope      of a set of vectors: the function V(b) = the largest b . v in the set
+    plan          an action a and a vector v_o for each o; its vector is r[a] + sum over o of M(a, o) v_o
+    backup        of a set: the vectors of all plans into it. If the set has the envelope V, the backup has
+                  HV(b) = max over a of (b . r[a] + sum over o of V(b M(a, o))), which is Bellman's equation
+    contraction   the largest row sum of (sum over o of M(a, o)); it is the discount if all rows sum to 1
+
+The optimum of horizon h is H applied h times to the envelope of the terminal vectors. If the contraction
+is below 1, the infinite-horizon optimum is the limit of that as h grows, whatever the terminal vectors.
+
+The rules work on integers. Each set of vectors is held as numerators over one positive denominator,
+its unit, and vectors are compared only when they have the same unit.
 """
+
+import sys
+
+# On an older Python an import below would fail with status 1, which is kept for a step that does not hold.
+if sys.version_info < (3, 10):  # noqa: UP036
+    sys.stderr.write("refused: this checker needs Python 3.10 or later\n")
+    sys.exit(2)
 
 import json
 import re
-import sys
-from collections.abc import Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from decimal import Decimal
 from fractions import Fraction
-from itertools import pairwise
+from itertools import chain, pairwise
 from math import lcm
 from operator import mul
-from pathlib import Path
-from typing import Any, NoReturn
+from typing import NamedTuple, NoReturn, TypeAlias, TypeVar
 
-FORMAT, VERSION = "exactpomdp-certificate", 1
-MAX_DIGITS = 200_000
-MAX_CELLS = 2_000_000
+FORMAT = "exactpomdp-certificate"
+VERSION = 2
+
 MAX_BYTES = 1 << 30
-NUMBER = re.compile(r"(0|-?[1-9][0-9]*)(?:/([1-9][0-9]*))?")
+MAX_DIGITS = 200_000  # of a numerator or a denominator
+MAX_PRODUCTS = 2_000_000  # the nonzero entries of all the matrices M(a, o)
+# A proof may ask for so many operations in all, and for so many numbers at once. A longer file may ask for more.
+MAX_OPERATIONS, OPERATIONS_PER_CHARACTER = 1_000_000_000, 10_000
+MAX_HELD, HELD_PER_CHARACTER = 10_000_000, 10
 
-Vector = list[int]
+Item = TypeVar("Item")
 
 
 class Refused(Exception):
-    """The file is not a certificate that this checker reads."""
+    """The file is not a certificate that this checker reads, or it is past a limit."""
 
 
 class Rejected(Exception):
-    """A step of the proof does not hold."""
+    """A step of the proof does not hold, or is not written in full."""
 
 
 def require(holds: bool, where: str, problem: str) -> None:
@@ -48,347 +81,1163 @@ def require(holds: bool, where: str, problem: str) -> None:
         raise Rejected(f"{where}: {problem}")
 
 
-# Reading. Nothing is used before its type, length and range are checked.
+# 2. Records
+
+Row: TypeAlias = tuple[tuple[int, Fraction], ...]  # the nonzero probabilities, by increasing index
+Vectors: TypeAlias = tuple[tuple[Fraction, ...], ...]  # never empty; each vector has an entry for each state
+Weights: TypeAlias = list[int]
 
 
-def parse(data: bytes) -> Any:
-    def no_floats(word: str) -> NoReturn:
+class Model(NamedTuple):
+    states: list[str]
+    actions: list[str]
+    observations: list[str]
+    discount: Fraction
+    start: Row
+    T: list[list[Row]]  # T[a][s] is a row over the next states
+    O: list[list[Row]]  # O[a][t] is a row over the observations  # noqa: E741
+    r: Vectors  # r[a][s]
+
+
+class Plan(NamedTuple):
+    action: int
+    successors: list[int]  # for each observation, the index of the vector that follows it
+
+
+class Mixture(NamedTuple):
+    """A weighted mean of some vectors of a set."""
+
+    indices: list[int]
+    weights: Weights
+
+
+class Conflict(NamedTuple):
+    """Weights on some rivals. A rival is an observation and the index of one of its kept projections."""
+
+    rivals: list[tuple[int, int]]
+    weights: Weights
+
+
+class ActionCover(NamedTuple):
+    """The evidence of `rule_cover` for one action. None marks a projection or a choice that stays."""
+
+    projections: list[list[Mixture | None]]  # by observation, then by previous vector
+    pairs: list[list[Conflict | None]]  # by observation, then by choice
+    sums: list[Mixture]  # by surviving choice
+
+
+class GeneralCover(NamedTuple):
+    actions: list[ActionCover]
+
+
+class TwoStateCover(NamedTuple):
+    """The evidence of `rule_ends`: the best successor for each end, then action, then observation."""
+
+    ends: list[list[list[int]]]
+
+
+Cover: TypeAlias = GeneralCover | TwoStateCover
+Witnesses: TypeAlias = list[Weights] | None  # a belief for each vector; None exactly if there are two states
+
+
+class Stage(NamedTuple):
+    """One backup in a finite-horizon proof."""
+
+    plans: list[Plan]
+    cover: Cover
+    previous_witnesses: Witnesses = None  # only version 1 has these, for the set that is backed up
+
+
+class FiniteOptimum(NamedTuple):
+    """The envelope of `vectors` is the optimum of horizon len(stages), and is `value` at the start belief."""
+
+    where: str
+    vectors: Vectors
+    value: Fraction
+    terminal: Vectors
+    stages: list[Stage]
+
+
+class LowerBound(NamedTuple):
+    """A plan graph earns at least the envelope of `vectors`, which is `value` at the start belief."""
+
+    where: str
+    vectors: Vectors
+    value: Fraction
+    nodes: Vectors
+    plans: list[Plan]
+
+
+class UpperBound(NamedTuple):
+    """The infinite-horizon optimum is at most the envelope of `vectors` plus `width`: `value` at the start belief."""
+
+    where: str
+    vectors: Vectors
+    value: Fraction
+    width: Fraction
+    cover: Cover
+
+
+class Minimal(NamedTuple):
+    """Each of `vectors` is strictly better than all the others at some belief."""
+
+    where: str
+    vectors: Vectors
+    witnesses: Witnesses
+
+
+Claim: TypeAlias = FiniteOptimum | LowerBound | UpperBound | Minimal
+
+
+class Certificate(NamedTuple):
+    model: Model
+    claims: list[Claim]
+    model_lines: list[str]  # the model as it is written, for --print-model
+    characters: int  # the length of the whole as compact JSON, for the limits
+
+
+# 3. Parsing. Only this section touches JSON. It checks types, and every length that the model's sizes fix.
+# `where` is always the place in the file, for the message if something is wrong there.
+
+NUMBER = re.compile(r"(0|-?[1-9][0-9]*)(?:/([1-9][0-9]*))?")
+
+
+def decode(text: str | bytes) -> object:
+    """JSON with no floats, no long integers and no repeated keys."""
+
+    def refuse_number(word: str) -> NoReturn:
         raise Refused(f'{word[:20]} is not an index: numbers are strings such as "-3/4"')
 
-    def no_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-        if len(dict(pairs)) < len(pairs):
-            raise Refused("an object repeats a key")
-        return dict(pairs)
+    def short_integer(word: str) -> int:
+        if len(word) >= 12:
+            refuse_number(word)
+        return int(word)
 
-    def short(word: str) -> int:
-        return int(word) if len(word) < 12 else no_floats(word)
+    def distinct_keys(pairs: list[tuple[str, object]]) -> dict[str, object]:
+        result = dict(pairs)
+        if len(result) < len(pairs):
+            raise Refused("an object repeats a key")
+        return result
 
     try:
         return json.loads(
-            data, parse_int=short, parse_float=no_floats, parse_constant=no_floats, object_pairs_hook=no_repeats
+            text,
+            parse_int=short_integer,
+            parse_float=refuse_number,
+            parse_constant=refuse_number,
+            object_pairs_hook=distinct_keys,
         )
     except (ValueError, RecursionError) as error:
         raise Refused(f"the file is truncated, or is not JSON: {error}") from None
 
 
-def number(word: Any, where: str) -> Fraction:
-    if type(word) is str and any(len(part) > MAX_DIGITS for part in word.split("/")):
-        raise Refused(f"{where}: a number is past the limit of {MAX_DIGITS:,} digits")
-    match = NUMBER.fullmatch(word) if type(word) is str else None
-    if match is None:
-        raise Rejected(f'{where}: expected a number such as "2" or "-3/4"')
-    return Fraction(int(Decimal(match[1])), int(Decimal(match[2] or 1)))  # Decimal has no digit limit
-
-
-def show(value: Fraction) -> str:
-    return f"{Decimal(value.numerator)}/{Decimal(value.denominator)}".removesuffix("/1")
-
-
-def fields(item: Any, names: str, where: str) -> list[Any]:
-    require(type(item) is dict and set(item) == set(names.split()), where, f"expected the fields: {names}")
+def read_fields(item: object, names: str, where: str) -> list[object]:
+    """The values of an object that has exactly these fields, in the order of `names`."""
+    if not isinstance(item, dict) or set(item) != set(names.split()):
+        raise Rejected(f"{where}: expected the fields: {names}")
     return [item[name] for name in names.split()]
 
 
-def items(item: Any, length: int | None, where: str) -> list[Any]:
-    """A list of this length, or of any length but zero."""
-    fits = type(item) is list and (len(item) > 0 if length is None else len(item) == length)
-    require(fits, where, "expected a list that is not empty" if length is None else f"expected a list of {length}")
-    return list(item)
+def read_list(item: object, length: int | None, where: str) -> list[object]:
+    """A list of this length. None stands for any length."""
+    if not isinstance(item, list) or length not in (None, len(item)):
+        wanted = "a list" if length is None else f"a list of {length}"
+        raise Rejected(f"{where}: expected {wanted}")
+    return item
 
 
-def index(item: Any, count: int, where: str) -> int:
-    require(type(item) is int and 0 <= item < count, where, f"expected an index from 0 to {count - 1}")
-    return int(item)
+def entries(item: object, length: int | None, where: str) -> list[tuple[object, str]]:
+    """The entries of such a list, each with its place."""
+    return [(entry, f"{where}[{i}]") for i, entry in enumerate(read_list(item, length, where))]
 
 
-def table(item: Any, shape: Sequence[int | None], where: str) -> Any:
-    if not shape:
-        return number(item, where)
-    return [table(part, shape[1:], f"{where}[{i}]") for i, part in enumerate(items(item, shape[0], where))]
+def some_entries(item: object, where: str) -> list[tuple[object, str]]:
+    found = entries(item, None, where)
+    require(len(found) > 0, where, "expected a list that is not empty")
+    return found
 
 
-def weights(item: Any, length: int | None, where: str) -> Vector:
-    """Whole numbers, none negative and not all zero. Divided by their sum, they are a distribution."""
-    values = [number(word, where) for word in items(item, length, where)]
-    require(all(w >= 0 and w.denominator == 1 for w in values), where, "a weight is negative or not whole")
-    require(any(values), where, "the weights are all zero")
-    return [w.numerator for w in values]
+def read_index(item: object, where: str) -> int:
+    if type(item) is not int or not 0 <= item < 10**11:  # isinstance would let true and false through
+        raise Rejected(f"{where}: expected an index")
+    return item
 
 
-def dot(left: Iterable[Any], right: Iterable[Any]) -> Any:
-    return sum(map(mul, left, right))
+def read_indices(item: object, length: int, where: str) -> list[int]:
+    return [read_index(entry, where) for entry in read_list(item, length, where)]
 
 
-def total(vectors: Iterable[Vector]) -> Vector:
-    return [sum(column) for column in zip(*vectors)]
+def read_number(item: object, where: str) -> Fraction:
+    match = NUMBER.fullmatch(item) if isinstance(item, str) else None
+    if match is None:
+        raise Rejected(f'{where}: expected a number such as "2" or "-3/4"')
+    numerator, denominator = match.groups(default="1")
+    if max(len(numerator), len(denominator)) > MAX_DIGITS:
+        raise Refused(f"{where}: a number is past the limit of {MAX_DIGITS:,} digits")
+    return Fraction(int(Decimal(numerator)), int(Decimal(denominator)))  # int alone stops at 4,300 digits
 
 
-def denominator(rows: Iterable[Iterable[Fraction]]) -> int:
+def read_numbers(item: object, length: int | None, where: str) -> tuple[Fraction, ...]:
+    return tuple(read_number(entry, place) for entry, place in entries(item, length, where))
+
+
+def read_weights(item: object, length: int | None, where: str) -> Weights:
+    numbers = read_numbers(item, length, where)
+    require(all(x.denominator == 1 for x in numbers), where, "a weight is not whole")
+    return [x.numerator for x in numbers]
+
+
+def read_vectors(item: object, model: Model, where: str) -> Vectors:
+    return tuple(read_numbers(entry, len(model.states), place) for entry, place in some_entries(item, where))
+
+
+def read_names(item: object, where: str) -> list[str]:
+    names = []
+    for name, place in some_entries(item, where):
+        if not isinstance(name, str):
+            raise Rejected(f"{place}: a name is not text")
+        names.append(name)
+    return names
+
+
+def read_sparse_row(item: object, length: int, where: str) -> Row:
+    row = []
+    last = -1
+    for entry, place in some_entries(item, where):
+        position, probability = read_list(entry, 2, place)
+        i = read_index(position, place)
+        require(last < i < length, place, f"expected an index above the one before it, and below {length}")
+        row.append((i, read_number(probability, place)))
+        last = i
+    return tuple(row)
+
+
+def read_model(item: object, read_row: Callable[[object, int, str], Row]) -> Model:
+    fields = read_fields(item, "states actions observations discount start T O r", "model")
+    state_names, action_names, observation_names, discount, start, transition, observation, rewards = fields
+    states = read_names(state_names, "model.states")
+    actions = read_names(action_names, "model.actions")
+    observations = read_names(observation_names, "model.observations")
+
+    def read_table(table: object, row_length: int, where: str) -> list[list[Row]]:
+        result = []
+        for rows, here in entries(table, len(actions), where):
+            result.append([read_row(row, row_length, place) for row, place in entries(rows, len(states), here)])
+        return result
+
+    return Model(
+        states,
+        actions,
+        observations,
+        discount=read_number(discount, "model.discount"),
+        start=read_row(start, len(states), "model.start"),
+        T=read_table(transition, len(states), "model.T"),
+        O=read_table(observation, len(observations), "model.O"),
+        r=tuple(read_numbers(row, len(states), place) for row, place in entries(rewards, len(actions), "model.r")),
+    )
+
+
+def read_plans(item: object, model: Model, where: str) -> list[Plan]:
+    plans = []
+    for entry, place in some_entries(item, where):
+        action, successors = read_list(entry, 2, place)
+        plans.append(Plan(read_index(action, place), read_indices(successors, len(model.observations), place)))
+    return plans
+
+
+def read_witnesses(item: object, model: Model, where: str) -> Witnesses:
+    if len(model.states) == 2:
+        require(item is None, where, "two states take no witnesses")
+        return None
+    return [read_weights(entry, len(model.states), place) for entry, place in entries(item, None, where)]
+
+
+def read_mixture(item: object, where: str) -> Mixture:
+    indices, multipliers = read_list(item, 2, where)
+    weights = read_weights(multipliers, None, where)
+    return Mixture(read_indices(indices, len(weights), where), weights)
+
+
+def read_conflict(item: object, where: str) -> Conflict:
+    pairs, multipliers = read_list(item, 2, where)
+    weights = read_weights(multipliers, None, where)
+    rivals = []
+    for pair in read_list(pairs, len(weights), where):
+        observation, position = read_indices(pair, 2, where)
+        rivals.append((observation, position))
+    return Conflict(rivals, weights)
+
+
+def read_reasons(item: object, read: Callable[[object, str], Item], where: str) -> list[Item | None]:
+    """A list in which each entry is null or a reason to drop something."""
+    return [None if entry is None else read(entry, place) for entry, place in entries(item, None, where)]
+
+
+def read_action_cover(item: object, model: Model, where: str) -> ActionCover:
+    projections, pairs, sums = read_fields(item, "projections pairs sums", where)
+    mixture_lists = entries(projections, len(model.observations), f"{where}.projections")
+    conflict_lists = entries(pairs, len(model.observations), f"{where}.pairs")
+    return ActionCover(
+        projections=[read_reasons(entry, read_mixture, place) for entry, place in mixture_lists],
+        pairs=[read_reasons(entry, read_conflict, place) for entry, place in conflict_lists],
+        sums=[read_mixture(entry, place) for entry, place in entries(sums, None, f"{where}.sums")],
+    )
+
+
+def read_cover(item: object, model: Model, where: str) -> Cover:
+    if len(model.states) != 2:
+        parts = entries(item, len(model.actions), where)
+        return GeneralCover([read_action_cover(part, model, place) for part, place in parts])
+    ends = []
+    for end, place in entries(item, None, where):
+        by_action = read_list(end, len(model.actions), place)
+        ends.append([read_indices(successors, len(model.observations), place) for successors in by_action])
+    return TwoStateCover(ends)
+
+
+def read_finite_optimum(item: object, model: Model, where: str) -> FiniteOptimum:
+    names = "kind horizon terminal vectors value proof"
+    _, horizon, terminal, vectors, value, proof = read_fields(item, names, where)
+    stages = []
+    for stage, place in entries(proof, read_index(horizon, f"{where}.horizon"), f"{where}.proof"):
+        plans, cover = read_fields(stage, "plans cover", place)
+        stages.append(Stage(read_plans(plans, model, f"{place}.plans"), read_cover(cover, model, f"{place}.cover")))
+    return FiniteOptimum(
+        where,
+        vectors=read_vectors(vectors, model, f"{where}.vectors"),
+        value=read_number(value, f"{where}.value"),
+        terminal=read_vectors(terminal, model, f"{where}.terminal"),
+        stages=stages,
+    )
+
+
+def read_lower_bound(item: object, model: Model, where: str) -> LowerBound:
+    _, vectors, value, proof = read_fields(item, "kind vectors value proof", where)
+    nodes, plans = read_fields(proof, "nodes plans", f"{where}.proof")
+    return LowerBound(
+        where,
+        vectors=read_vectors(vectors, model, f"{where}.vectors"),
+        value=read_number(value, f"{where}.value"),
+        nodes=read_vectors(nodes, model, f"{where}.proof.nodes"),
+        plans=read_plans(plans, model, f"{where}.proof.plans"),
+    )
+
+
+def read_upper_bound(item: object, model: Model, where: str) -> UpperBound:
+    _, vectors, width, value, proof = read_fields(item, "kind vectors width value proof", where)
+    (cover,) = read_fields(proof, "cover", f"{where}.proof")
+    return UpperBound(
+        where,
+        vectors=read_vectors(vectors, model, f"{where}.vectors"),
+        value=read_number(value, f"{where}.value"),
+        width=read_number(width, f"{where}.width"),
+        cover=read_cover(cover, model, f"{where}.proof.cover"),
+    )
+
+
+def read_minimal(item: object, model: Model, where: str) -> Minimal:
+    _, vectors, proof = read_fields(item, "kind vectors proof", where)
+    (witnesses,) = read_fields(proof, "witnesses", f"{where}.proof")
+    return Minimal(
+        where,
+        vectors=read_vectors(vectors, model, f"{where}.vectors"),
+        witnesses=read_witnesses(witnesses, model, f"{where}.proof.witnesses"),
+    )
+
+
+CLAIM_READERS: dict[str, Callable[[object, Model, str], Claim]] = {
+    "finite-optimum": read_finite_optimum,
+    "lower-bound": read_lower_bound,
+    "upper-bound": read_upper_bound,
+    "minimal": read_minimal,
+}
+
+
+def read_version_2(data: object) -> tuple[Model, list[Claim]]:
+    _, _, written_model, written_claims = read_fields(data, "format version model claims", "certificate")
+    model = read_model(written_model, read_sparse_row)
+    claims = []
+    for item, where in some_entries(written_claims, "claims"):
+        kind = item.get("kind") if isinstance(item, dict) else None
+        if not isinstance(kind, str):
+            raise Rejected(f"{where}: expected an object whose fields include its kind")
+        if kind not in CLAIM_READERS:
+            raise Refused(f"{where}: its kind is unknown: this checker reads {', '.join(CLAIM_READERS)}")
+        claims.append(CLAIM_READERS[kind](item, model, where))
+    return model, claims
+
+
+# Version 1 has dense rows, and one untagged claim that stands for two or three of the records above.
+
+
+def read_dense_row(item: object, length: int, where: str) -> Row:
+    return tuple((i, p) for i, p in enumerate(read_numbers(item, length, where)) if p != 0)
+
+
+def read_version_1_finite(claim: object, proof: object, model: Model) -> list[Claim]:
+    horizon, terminal, written_vectors, value = read_fields(claim, "horizon terminal vectors value", "claim")
+    (first, _), *later = entries(proof, read_index(horizon, "claim.horizon") + 1, "proof")
+    (beliefs,) = read_fields(first, "witnesses", "proof[0]")
+    witnesses = read_witnesses(beliefs, model, "proof[0].witnesses")
+    stages = []
+    for stage, place in later:
+        written_plans, beliefs, cover = read_fields(stage, "plans witnesses cover", place)
+        plans = read_plans(written_plans, model, f"{place}.plans")
+        stages.append(Stage(plans, read_cover(cover, model, f"{place}.cover"), previous_witnesses=witnesses))
+        witnesses = read_witnesses(beliefs, model, f"{place}.witnesses")
+    vectors = read_vectors(written_vectors, model, "claim.vectors")
+    optimum = FiniteOptimum(
+        "claim", vectors, read_number(value, "claim.value"), read_vectors(terminal, model, "claim.terminal"), stages
+    )
+    return [optimum, Minimal("claim", vectors, witnesses)]
+
+
+def read_version_1_infinite(claim: object, proof: object, model: Model) -> list[Claim]:
+    _, written_vectors, written_width, value = read_fields(claim, "horizon vectors width value", "claim")
+    written_nodes, plans, witnesses, cover = read_fields(proof, "nodes plans witnesses cover", "proof")
+    vectors = read_vectors(written_vectors, model, "claim.vectors")
+    nodes = read_vectors(written_nodes, model, "proof.nodes")
+    width = read_number(written_width, "claim.width")
+    lower = read_number(value, "claim.value")
+    upper = lower + width * mass(model.start)
+    return [
+        LowerBound("claim", vectors, lower, nodes, read_plans(plans, model, "proof.plans")),
+        UpperBound("claim", vectors, upper, width, read_cover(cover, model, "proof.cover")),
+        Minimal("claim", vectors, read_witnesses(witnesses, model, "proof.witnesses")),
+    ]
+
+
+def read_version_1(data: object) -> tuple[Model, list[Claim]]:
+    _, _, written_model, claim, proof = read_fields(data, "format version model claim proof", "certificate")
+    model = read_model(written_model, read_dense_row)
+    is_infinite = isinstance(claim, dict) and "horizon" in claim and claim["horizon"] is None
+    if is_infinite:
+        return model, read_version_1_infinite(claim, proof, model)
+    return model, read_version_1_finite(claim, proof, model)
+
+
+def parse(data: object) -> Certificate:
+    """The records in decoded JSON. Nothing is proved yet."""
+    if not isinstance(data, dict) or data.get("format") != FORMAT:
+        raise Refused(f'this is not a certificate: it lacks "format": "{FORMAT}"')
+    version = data.get("version")
+    if type(version) is not int or version not in (1, VERSION):
+        raise Refused(f"its version is unknown: this checker reads versions 1 and {VERSION}")
+    model, claims = read_version_1(data) if version == 1 else read_version_2(data)
+    model_lines = [f"{name}: {json.dumps(part)}" for name, part in data["model"].items()]
+    return Certificate(model, claims, model_lines, len(json.dumps(data, separators=(",", ":"))))
+
+
+# 4. Rules. First comes the arithmetic that they share.
+
+Vector: TypeAlias = tuple[int, ...]  # numerators
+Matrix: TypeAlias = dict[int, list[tuple[int, int]]]  # for a state s, the pairs (t, numerator); other rows are zero
+
+
+class Dynamics(NamedTuple):
+    """The rewards and the matrices M(a, o), as numerators over `scale`."""
+
+    scale: int
+    rewards: list[Vector]
+    matrices: list[dict[int, Matrix]]  # by action, then observation; a missing matrix is zero
+    contraction: Fraction
+
+
+class Backup(NamedTuple):
+    """The backup of the set `previous`. Its vectors are not listed: the rules form those that they need."""
+
+    dynamics: Dynamics
+    previous: list[Vector]
+    previous_unit: int
+
+    @property
+    def unit(self) -> int:
+        """The unit of the backup's vectors and projections, and of any ceiling that they are compared with."""
+        return self.previous_unit * self.dynamics.scale
+
+    def reward(self, a: int, where: str) -> list[int]:
+        return [x * self.previous_unit for x in pick(self.dynamics.rewards, a, where)]
+
+    def matrix(self, a: int, o: int) -> Matrix:
+        return self.dynamics.matrices[a].get(o, {})
+
+
+class KeptProjections(NamedTuple):
+    """Projections by one matrix. They are zero outside `states`, so they have entries for those states only."""
+
+    states: list[int]
+    vectors: list[Vector]
+
+
+def pick(options: Sequence[Item], i: int, where: str) -> Item:
+    if not 0 <= i < len(options):
+        raise Rejected(f"{where}: expected an index from 0 to {len(options) - 1}")
+    return options[i]
+
+
+def require_one_each(evidence: Sequence[object], count: int, where: str) -> None:
+    require(len(evidence) == count, where, f"expected a list of {count}")
+
+
+def require_weights(weights: Weights, where: str) -> None:
+    """Divided by their sum, the weights must be a distribution."""
+    require(all(w >= 0 for w in weights), where, "a weight is negative")
+    require(sum(weights) > 0, where, "the weights are all zero")
+
+
+def dot(left: Sequence[int], right: Sequence[int]) -> int:
+    total: int = sum(map(mul, left, right))
+    return total
+
+
+def mass(row: Row) -> Fraction:
+    unit = common_denominator(p for _, p in row)
+    return Fraction(sum(numerator_over(p, unit) for _, p in row), unit)
+
+
+def probabilities(table: list[list[Row]]) -> list[Fraction]:
+    return [p for row in chain(*table) for _, p in row]
+
+
+def common_denominator(numbers: Iterable[Fraction]) -> int:
     common = 1
-    for below in {x.denominator for row in rows for x in row}:
-        if (common := lcm(common, below)).bit_length() > 4 * MAX_DIGITS:
+    for denominator in {x.denominator for x in numbers}:
+        common = lcm(common, denominator)
+        if common.bit_length() > 4 * MAX_DIGITS:  # a digit takes under four bits
             raise Refused(f"a common denominator is past the limit of {MAX_DIGITS:,} digits")
     return common
 
 
-def scaled(rows: Iterable[Iterable[Fraction]], factor: int) -> list[Vector]:
-    """Exact whenever `factor` is a multiple of the rows' denominator, as it is at every call."""
-    return [[factor // x.denominator * x.numerator for x in row] for row in rows]
+def numerator_over(x: Fraction, unit: int) -> int:
+    """x * unit. Every caller's unit is a multiple of x's denominator, and the division is checked all the same."""
+    factor, remainder = divmod(unit, x.denominator)
+    if remainder != 0:
+        raise ArithmeticError("a unit is not a multiple of a denominator")
+    return x.numerator * factor
 
 
-class Model:
-    """Rule 1: the model is well formed. No later rule assumes that a row sums to 1."""
-
-    def __init__(self, item: Any) -> None:
-        *names, discount, start, t, o, r = fields(item, "states actions observations discount start T O r", "model")
-        for group in names:
-            require(all(type(name) is str for name in items(group, None, "model")), "model", "a name is not text")
-        self.n, self.actions, self.observations = n, actions, observations = [len(group) for group in names]
-        if actions * observations * n * n > MAX_CELLS:
-            raise Refused(f"actions times observations times states squared is past the limit of {MAX_CELLS:,}")
-        self.discount, self.start = number(discount, "model.discount"), table(start, [n], "model.start")
-        self.T, self.O = table(t, [actions, n, n], "model.T"), table(o, [actions, n, observations], "model.O")
-        self.r = table(r, [actions, n], "model.r")
-        require(0 <= self.discount <= 1, "model.discount", "it is outside [0, 1]")
-        rows = [self.start, *(row for matrix in self.T + self.O for row in matrix)]
-        denominator(rows)  # refuses oversized numbers before they are added up
-        for row in rows:
-            require(min(row) >= 0, "model", "a probability is negative")
-            require(abs(sum(row) - 1) * 100_000 <= 1, "model", "a row of probabilities does not sum to 1")
-        self.stochastic = all(sum(row) == 1 for row in rows)
-        joint = [
-            [
-                [[p and seen[z] and self.discount * p * seen[z] for p, seen in zip(row, o)] for row in t]
-                for z in range(observations)
-            ]
-            for t, o in zip(self.T, self.O)
-        ]
-        self.contraction = max(sum(sum(m[s]) for m in matrices) for matrices in joint for s in range(n))
-        self.scale = denominator([*self.r, *(row for matrices in joint for m in matrices for row in m)])
-        self.rewards = scaled(self.r, self.scale)
-        self.matrices = [[scaled(m, self.scale) for m in matrices] for matrices in joint]
+def numerators_over(vectors: Iterable[Iterable[Fraction]], unit: int) -> list[Vector]:
+    return [tuple(numerator_over(x, unit) for x in vector) for vector in vectors]
 
 
-class Backup:
-    """The rewards and projections of one set, over the denominator `unit`."""
-
-    def __init__(self, model: Model, previous: list[Vector], unit: int) -> None:
-        self.model, self.previous, self.unit = model, previous, unit * model.scale
-        self.rewards = [[x * unit for x in r] for r in model.rewards]
-        self.g = [[[[dot(row, v) for row in m] for v in previous] for m in matrices] for matrices in model.matrices]
+def row_over(row: Row, unit: int) -> list[tuple[int, int]]:
+    return [(i, numerator_over(p, unit)) for i, p in row]
 
 
-# The rules.
+def project(matrix: Matrix, vector: Vector) -> Vector:
+    """M v, with an entry for each row that the matrix lists."""
+    return tuple(sum(m * vector[t] for t, m in row) for row in matrix.values())
 
 
-def rule_plan(backup: Backup, plan: Any, where: str) -> Vector:
-    """Rule 2: an action and one earlier vector for each observation give a vector of the backup."""
-    action, successors = items(plan, 2, where)
-    a = index(action, backup.model.actions, where)
-    chosen = [index(i, len(backup.previous), where) for i in items(successors, backup.model.observations, where)]
-    return total([backup.rewards[a], *(g[i] for g, i in zip(backup.g[a], chosen))])
+def add_into(total: list[int], states: Iterable[int], projection: Vector) -> None:
+    for s, x in zip(states, projection, strict=True):
+        total[s] += x
 
 
-def rule_witness(vectors: list[Vector], witnesses: Any, where: str) -> None:
-    """Rule 3: each vector is strictly best at its witness belief."""
-    for i, witness in enumerate(items(witnesses, len(vectors), f"{where}, witnesses")):
-        belief = weights(witness, len(vectors[0]), f"{where}, witness {i}")
+def build_dynamics(model: Model) -> Dynamics:
+    """M(a, o)[s][t] = discount * T[a][s][t] * O[a][t][o], formed only where T and O are both nonzero."""
+    transition_unit = common_denominator(probabilities(model.T))
+    observation_unit = common_denominator(probabilities(model.O))
+    reward_unit = common_denominator(chain(*model.r))
+    product_unit = transition_unit * observation_unit
+    scale = lcm(model.discount.denominator * product_unit, reward_unit)
+    # If p and q are numerators of T and O, then factor * p * q is the numerator of M over `scale`.
+    factor = numerator_over(model.discount * Fraction(1, product_unit), scale)
+
+    matrices = []
+    largest_row_sum = 0
+    for transition_rows, observation_rows in zip(model.T, model.O, strict=True):
+        seen_in = [row_over(row, observation_unit) for row in observation_rows]
+        by_observation: dict[int, Matrix] = defaultdict(dict)
+        for s, row in enumerate(transition_rows):
+            row_sum = 0
+            for t, p in row_over(row, transition_unit):
+                for o, q in seen_in[t]:
+                    entry = factor * p * q
+                    by_observation[o].setdefault(s, []).append((t, entry))
+                    row_sum += entry
+            largest_row_sum = max(largest_row_sum, row_sum)
+        matrices.append(dict(by_observation))
+    return Dynamics(scale, numerators_over(model.r, scale), matrices, Fraction(largest_row_sum, scale))
+
+
+def rows_of(model: Model) -> Iterator[tuple[Row, str]]:
+    yield model.start, "model.start"
+    for name, table in ("T", model.T), ("O", model.O):
+        for a, rows in enumerate(table):
+            for s, row in enumerate(rows):
+                yield row, f"model.{name}[{a}][{s}]"
+
+
+def rule_model(model: Model) -> None:
+    """The discount is in [0, 1], the listed probabilities are positive, and each row sums to within 1e-5 of 1.
+
+    So no M(a, o) has a negative entry, and H is monotone. No other rule assumes that a row sums to 1.
+    """
+    require(0 <= model.discount <= 1, "model.discount", "it is outside [0, 1]")
+    for row, where in rows_of(model):
+        require(all(p > 0 for _, p in row), where, "a probability is negative, or is a listed zero")
+        require(abs(mass(row) - 1) <= Fraction(1, 100_000), where, "a row of probabilities does not sum to 1")
+
+
+def rule_value(start: Row, vectors: list[Vector], unit: int, value: Fraction, where: str) -> None:
+    """`value` is the largest start . v among the vectors.
+
+    That is the definition of their envelope at the start belief.
+    """
+    start_unit = common_denominator(p for _, p in start)
+    weights = row_over(start, start_unit)
+    height = max(sum(w * vector[s] for s, w in weights) for vector in vectors)
+    require(value == Fraction(height, start_unit * unit), where, "it is not the value at the start belief")
+
+
+def rule_plan(backup: Backup, plan: Plan, where: str) -> Vector:
+    """Returns the plan's vector: r[a] + sum over o of M(a, o) v_o, where v_o is the successor for o.
+
+    If each v_o is the value of a policy, this is the value of taking a and then following the policy for what is seen.
+    """
+    total = backup.reward(plan.action, where)
+    for o, i in enumerate(plan.successors):
+        matrix = backup.matrix(plan.action, o)
+        add_into(total, matrix.keys(), project(matrix, pick(backup.previous, i, where)))
+    return tuple(total)
+
+
+def rule_witness(vectors: list[Vector], witnesses: list[Weights], where: str) -> None:
+    """Each vector is strictly better than all the others at its witness.
+
+    The witness's weights are a positive multiple of a belief, so the same is true at that belief.
+    """
+    require_one_each(witnesses, len(vectors), f"{where}, witnesses")
+    for i, belief in enumerate(witnesses):
+        here = f"{where}, witness {i}"
+        require_weights(belief, here)
         own = dot(belief, vectors[i])
-        leads = all(dot(belief, other) < own for j, other in enumerate(vectors) if j != i)
-        require(leads, f"{where}, witness {i}", "the vector is not strictly best there")
-
-
-def rule_mixture(vector: Vector, others: Sequence[Vector], mixture: Any, where: str) -> None:
-    """Rule 4: a weighted average of `others` is at least `vector` in every state."""
-    indices, multipliers = items(mixture, 2, where)
-    w = weights(multipliers, None, where)
-    chosen = [others[index(j, len(others), where)] for j in items(indices, len(w), where)]
-    mass = sum(w)
-    covers = all(dot(w, column) >= mass * x for x, column in zip(vector, zip(*chosen)))
-    require(covers, where, "the mixture is below the vector that it should dominate")
-
-
-def rule_conflict(sets: list[list[Vector]], choice: list[int], conflict: Any, where: str) -> None:
-    """Rule 5: the chosen vectors, one from each set, are never all strictly best at one belief."""
-    rivals, multipliers = items(conflict, 2, where)
-    w = weights(multipliers, None, where)
-    leads = []
-    for rival in items(rivals, len(w), where):
-        observation, position = items(rival, 2, where)
-        o = index(observation, len(choice), where)
-        own, other = sets[o][choice[o]], sets[o][index(position, len(sets[o]), where)]
-        require(own != other, where, "a vector is set against itself")
-        leads.append([x - y for x, y in zip(own, other)])
-    require(all(dot(w, column) <= 0 for column in zip(*leads)), where, "the weighted leads are positive somewhere")
-
-
-def rule_cover(backup: Backup, ceiling: list[Vector], cover: Any, where: str) -> None:
-    """Rule 6: no vector of the backup exceeds the envelope of `ceiling` at any belief."""
-    for a, part in enumerate(items(cover, backup.model.actions, f"{where}, cover")):
-        here = f"{where}, action {a}"
-        projections, pairs, sums = fields(part, "projections pairs sums", here)
-        sets = []
-        for o, reasons in enumerate(items(projections, backup.model.observations, f"{here}, projections")):
-            g = backup.g[a][o]
-            reasons = items(reasons, len(g), f"{here}, observation {o}")
-            kept = [vector for vector, reason in zip(g, reasons) if reason is None]
-            require(0 < len(kept) == len(set(map(tuple, kept))), here, "kept projections are absent or repeated")
-            for i, reason in enumerate(reasons):
-                if reason is not None:
-                    rule_mixture(g[i], kept, reason, f"{here}, observation {o}, projection {i}")
-            sets.append(kept)
-        choices: list[list[int]] = [[]]
-        for o, reasons in enumerate(items(pairs, len(sets), f"{here}, pairs")):
-            reasons = items(reasons, len(choices) * len(sets[o]), f"{here}, pairs {o}")
-            extended = [[*choice, j] for choice in choices for j in range(len(sets[o]))]
-            for choice, reason in zip(extended, reasons):
-                if reason is not None:
-                    rule_conflict(sets, choice, reason, f"{here}, choice {choice}")
-            choices = [choice for choice, reason in zip(extended, reasons) if reason is None]
-        for choice, reason in zip(choices, items(sums, len(choices), f"{here}, sums")):
-            vector = total([backup.rewards[a], *(kept[j] for kept, j in zip(sets, choice))])
-            rule_mixture(vector, ceiling, reason, f"{here}, sum {choice}")
+        for j, other in enumerate(vectors):
+            require(j == i or dot(belief, other) < own, here, "the vector is not strictly best there")
 
 
 def rule_chain(vectors: list[Vector], where: str) -> list[Vector]:
-    """Rule 7, for two states: each vector is strictly best on an interval, in order. Returns their ends."""
-    ends = [[left[1] - right[1], right[0] - left[0]] for left, right in pairwise(vectors)]
-    for i, end in enumerate(ends):
-        require(min(end) > 0, f"{where}, vector {i}", "it does not cross the next one inside the simplex")
-    for i, (left, right) in enumerate(pairwise(ends), 1):
-        require(left[0] * right[1] < right[0] * left[1], f"{where}, vector {i}", "its interval is empty")
-    return [[0, 1], *ends, [1, 0]]
+    """Two states: each vector overtakes the one before it as b[0] rises, at crossings that are in strict order.
+
+    So vector i is strictly best between its two crossings. Also, at any belief the values along the list rise and then
+    fall, so a vector that neither neighbour beats is a best one. Returns the ends of the intervals, as weights.
+    """
+    crossings = []
+    for i, (left, right) in enumerate(pairwise(vectors)):
+        gain = right[0] - left[0]
+        loss = left[1] - right[1]
+        require(gain > 0 and loss > 0, f"{where}, vector {i}", "it does not cross the next one inside the simplex")
+        crossings.append((loss, gain))  # the two vectors are equal at these weights
+    for i, (before, after) in enumerate(pairwise(crossings), start=1):
+        require(before[0] * after[1] < after[0] * before[1], f"{where}, vector {i}", "its interval is empty")
+    return [(0, 1), *crossings, (1, 0)]
 
 
-def rule_ends(backup: Backup, ceiling: list[Vector], cover: Any, where: str) -> None:
-    """Rule 8, for two states: rule 6, checked only at the ends of the intervals of `ceiling`."""
-    model, previous = backup.model, backup.previous
+def rule_mixture(vector: Vector, others: list[Vector], mixture: Mixture, where: str) -> None:
+    """A weighted mean of some of `others` is at least `vector` in every state.
+
+    At any belief the mean is at most the best of its parts, so `vector` is nowhere above the envelope of `others`.
+    """
+    require_weights(mixture.weights, where)
+    parts = [pick(others, j, where) for j in mixture.indices]
+    total_weight = sum(mixture.weights)
+    for x, column in zip(vector, zip(*parts, strict=True), strict=True):
+        is_covered = dot(mixture.weights, column) >= total_weight * x
+        require(is_covered, where, "the mixture is below the vector that it should dominate")
+
+
+def rule_conflict(kept: list[KeptProjections], choice: list[int], conflict: Conflict, where: str) -> None:
+    """The chosen projections, number choice[o] of kept[o] for each o, are never all strictly best at one belief.
+
+    A lead is a chosen projection minus a rival from the same set. At such a belief every lead would be positive, and so
+    would their weighted sum. But that sum is checked to have no positive entry.
+    """
+    require_weights(conflict.weights, where)
+    weighted_leads: dict[int, int] = defaultdict(int)
+    for (o, j), weight in zip(conflict.rivals, conflict.weights, strict=True):
+        chosen = pick(choice, o, where)
+        states, vectors = kept[o]
+        own, rival = vectors[chosen], pick(vectors, j, where)
+        require(own != rival, where, "a vector is set against itself")
+        for s, x, y in zip(states, own, rival, strict=True):
+            weighted_leads[s] += weight * (x - y)
+    require(all(lead <= 0 for lead in weighted_leads.values()), where, "the weighted leads are positive somewhere")
+
+
+def keep_projections(
+    matrix: Matrix, previous: list[Vector], mixtures: list[Mixture | None], where: str
+) -> KeptProjections:
+    """Step 1 of `rule_cover`: distinct projections that have the envelope of all the projections by this matrix."""
+    require_one_each(mixtures, len(previous), where)
+    projections = [project(matrix, vector) for vector in previous]
+    kept = [projections[i] for i, mixture in enumerate(mixtures) if mixture is None]
+    require(len(kept) > 0 and len(set(kept)) == len(kept), where, "kept projections are absent or repeated")
+    for i, mixture in enumerate(mixtures):
+        if mixture is not None:
+            rule_mixture(projections[i], kept, mixture, f"{where}, projection {i}")
+    return KeptProjections(list(matrix), kept)
+
+
+def extend_choices(choices: list[list[int]], count: int) -> list[list[int]]:
+    """Each choice, followed by each index below `count`. The given lists may be reused."""
+    if count > 1:
+        return [[*choice, j] for choice in choices for j in range(count)]
+    # Copying here would take time quadratic in the number of observations.
+    for choice in choices:
+        choice.append(0)
+    return choices
+
+
+def surviving_choices(kept: list[KeptProjections], pairs: list[list[Conflict | None]], where: str) -> list[list[int]]:
+    """Step 2 of `rule_cover`: every choice of one kept projection for each observation that no conflict rules out."""
+    choices: list[list[int]] = [[]]
+    for o, (projections, conflicts) in enumerate(zip(kept, pairs, strict=True)):
+        require_one_each(conflicts, len(choices) * len(projections.vectors), f"{where}, pairs {o}")
+        extended = extend_choices(choices, len(projections.vectors))
+        choices = []
+        for k, (choice, conflict) in enumerate(zip(extended, conflicts, strict=True)):
+            if conflict is None:
+                choices.append(choice)
+            else:
+                rule_conflict(kept, choice, conflict, f"{where}, pairs {o}, choice {k}")
+    return choices
+
+
+def rule_cover(backup: Backup, ceiling: list[Vector], cover: GeneralCover, where: str) -> None:
+    """No vector of the backup is above the envelope of `ceiling` at any belief.
+
+    At almost every belief, an action's best plan takes the strictly best kept projection for each observation (step 1).
+    No conflict can rule that choice out (step 2), so its vector is among those held under the ceiling (step 3).
+    The remaining beliefs follow by continuity.
+    """
+    for a, evidence in enumerate(cover.actions):
+        here = f"{where}, action {a}"
+        kept = []
+        for o, mixtures in enumerate(evidence.projections):
+            kept.append(keep_projections(backup.matrix(a, o), backup.previous, mixtures, f"{here}, observation {o}"))
+
+        choices = surviving_choices(kept, evidence.pairs, here)
+
+        require_one_each(evidence.sums, len(choices), f"{here}, sums")
+        for k, (choice, mixture) in enumerate(zip(choices, evidence.sums, strict=True)):
+            total = backup.reward(a, here)
+            for projections, j in zip(kept, choice, strict=True):
+                add_into(total, projections.states, projections.vectors[j])
+            rule_mixture(tuple(total), ceiling, mixture, f"{here}, sum {k}")
+
+
+def weights_after(belief: Vector, matrix: Matrix) -> list[int]:
+    """b M."""
+    after = [0] * len(belief)
+    for s, row in matrix.items():
+        for t, m in row:
+            after[t] += belief[s] * m
+    return after
+
+
+def rule_ends(backup: Backup, ceiling: list[Vector], cover: TwoStateCover, where: str) -> None:
+    """Two states: no vector of the backup is above the envelope of `ceiling` at any belief.
+
+    On each of its intervals the ceiling is linear and the backup's envelope is convex, so it is enough to compare them
+    at the ends. There, the cover names the best successors, and in a chain two comparisons confirm each.
+    """
     ends = rule_chain(ceiling, where)
-    for k, (belief, picks) in enumerate(zip(ends, items(cover, len(ends), f"{where}, cover"))):
+    rule_chain(backup.previous, f"{where}, previous set")
+    require_one_each(cover.ends, len(ends), f"{where}, cover")
+    for k, (belief, by_action) in enumerate(zip(ends, cover.ends, strict=True)):
         here = f"{where}, end {k}"
+        # Interval k begins at end k. The last end begins none, and closes the last interval.
         height = dot(belief, ceiling[min(k, len(ceiling) - 1)])
-        for a, successors in enumerate(items(picks, model.actions, here)):
-            vector = rule_plan(backup, [a, successors], here)
-            require(dot(belief, vector) <= height, here, f"action {a} rises above the envelope")
-            for g, i in zip(backup.g[a], successors):
-                # The previous set is a chain, so a vector that its neighbours do not beat is the best.
-                own = dot(belief, g[i])
-                best = all(dot(belief, g[j]) <= own for j in (i - 1, i + 1) if 0 <= j < len(previous))
-                require(best, here, f"a successor of action {a} is not the best one")
+        for a, successors in enumerate(by_action):
+            worth = dot(belief, backup.reward(a, here))
+            for o, i in enumerate(successors):
+                after = weights_after(belief, backup.matrix(a, o))
+                own = dot(after, pick(backup.previous, i, here))
+                for j in i - 1, i + 1:
+                    if 0 <= j < len(backup.previous) and dot(after, backup.previous[j]) > own:
+                        raise Rejected(f"{here}: a successor of action {a} is not the best one")
+                worth += own
+            require(worth <= height, here, f"action {a} rises above the envelope")
 
 
-def minimal(vectors: list[Vector], witnesses: Any, where: str) -> None:
-    if len(vectors[0]) == 2:
-        require(witnesses is None, where, "two states take no witnesses")
-        rule_chain(vectors, where)
+# 5. Claims. Each is proved alone, from the model and its own evidence.
+
+
+def require_covered(backup: Backup, ceiling: list[Vector], cover: Cover, where: str) -> None:
+    if isinstance(cover, TwoStateCover):
+        rule_ends(backup, ceiling, cover, where)
     else:
-        rule_witness(vectors, witnesses, where)
+        rule_cover(backup, ceiling, cover, where)
 
 
-def covered(backup: Backup, ceiling: list[Vector], cover: Any, where: str) -> None:
-    (rule_ends if backup.model.n == 2 else rule_cover)(backup, ceiling, cover, where)
+def require_contraction(dynamics: Dynamics) -> None:
+    require(dynamics.contraction < 1, "model", "the discount times the largest row mass is not below 1")
 
 
-def rule_value(model: Model, vectors: list[list[Fraction]], value: Any) -> Fraction:
-    """Rule 9: the claimed value is the envelope's height at the start belief."""
-    height: Fraction = max(dot(model.start, vector) for vector in vectors)
-    require(number(value, "claim.value") == height, "claim.value", "it is not the value at the start belief")
-    return height
+def prove_finite_optimum(claim: FiniteOptimum, model: Model, dynamics: Dynamics) -> None:
+    """By induction, the vectors of stage h are values of policy trees, and their envelope is the optimum of horizon h.
 
-
-def rule_finite(model: Model, claim: Any, proof: Any) -> list[str]:
-    """Rule 10: by induction, each stage's envelope is the optimal value function of its horizon."""
-    horizon, terminal, claimed, value = fields(claim, "horizon terminal vectors value", "claim")
-    terminal = table(terminal, [None, model.n], "claim.terminal")
-    claimed = table(claimed, [None, model.n], "claim.vectors")
-    first, *stages = items(proof, index(horizon, 10**9, "claim.horizon") + 1, "proof")
-    unit = denominator(terminal)
-    vectors = scaled(terminal, unit)
-    minimal(vectors, fields(first, "witnesses", "stage 0")[0], "stage 0")
-    for h, stage in enumerate(stages, 1):
-        where = f"stage {h}"
-        plans, witnesses, cover = fields(stage, "plans witnesses cover", where)
-        backup = Backup(model, vectors, unit)
-        vectors = [rule_plan(backup, plan, f"{where}, plan {i}") for i, plan in enumerate(items(plans, None, where))]
+    They are vectors of plans into the stage before, so they are not above its backup. The cover shows the converse.
+    """
+    unit = common_denominator(chain(*claim.terminal))
+    vectors = numerators_over(claim.terminal, unit)
+    for h, stage in enumerate(claim.stages, start=1):
+        if stage.previous_witnesses is not None:  # the claim does not need them, but a false step is never let through
+            rule_witness(vectors, stage.previous_witnesses, f"{claim.where}, stage {h - 1}")
+        here = f"{claim.where}, stage {h}"
+        backup = Backup(dynamics, vectors, unit)
+        vectors = [rule_plan(backup, plan, f"{here}, plan {i}") for i, plan in enumerate(stage.plans)]
         unit = backup.unit
-        minimal(vectors, witnesses, where)
-        covered(backup, vectors, cover, where)
-    for i, (vector, stated) in enumerate(zip(vectors, items(claimed, len(vectors), "claim.vectors"))):
-        require(vector == [x * unit for x in stated], f"claim.vectors[{i}]", "it is not its plan's vector")
-    ending = "the terminal vectors in the claim" if any(map(any, terminal)) else "terminal value zero"
-    return [
-        f"Each of the {len(vectors)} claimed vectors is the value of a policy tree of depth {horizon}, with {ending}.",
-        f"No policy tree exceeds their envelope at any belief: it is the optimal value function of horizon {horizon}.",
-        "Each claimed vector is strictly best at some belief.",
-        f"The optimal value at the start belief is {show(rule_value(model, claimed, value))}.",
-    ]
+        require_covered(backup, vectors, stage.cover, here)
+
+    require_one_each(claim.vectors, len(vectors), f"{claim.where}.vectors")
+    for i, (stated, proved) in enumerate(zip(claim.vectors, vectors, strict=True)):
+        is_equal = all(x.numerator * unit == y * x.denominator for x, y in zip(stated, proved, strict=True))
+        require(is_equal, f"{claim.where}.vectors[{i}]", "it is not its plan's vector")
+    rule_value(model.start, vectors, unit, claim.value, f"{claim.where}.value")
 
 
-def rule_infinite(model: Model, claim: Any, proof: Any) -> list[str]:
-    """Rule 11: a plan graph earns the envelope, and one backup adds at most width * (1 - contraction)."""
-    _, claimed, width, value = fields(claim, "horizon vectors width value", "claim")
-    nodes, plans, witnesses, cover = fields(proof, "nodes plans witnesses cover", "proof")
-    claimed, nodes = table(claimed, [None, model.n], "claim.vectors"), table(nodes, [None, model.n], "nodes")
-    width = number(width, "claim.width")
-    require(width >= 0, "claim.width", "it is negative")
-    require(model.contraction < 1, "model", "the discount times the largest row mass is not below 1")
-    known = set(map(tuple, nodes))
-    for i, vector in enumerate(claimed):
-        require(tuple(vector) in known, f"claim.vectors[{i}]", "it is no node's vector")
-    slack = width * (1 - model.contraction)
-    unit = denominator([*nodes, [slack]])
-    graph = Backup(model, scaled(nodes, unit), unit)
-    for i, (vector, plan) in enumerate(zip(scaled(nodes, graph.unit), items(plans, len(nodes), "plans"))):
-        earned = rule_plan(graph, plan, f"node {i}")
-        require(all(x <= y for x, y in zip(vector, earned)), f"node {i}", "its vector exceeds what its plan earns")
-    backup = Backup(model, scaled(claimed, unit), unit)
-    minimal(backup.previous, witnesses, "envelope")
-    covered(backup, scaled([[x + slack for x in vector] for vector in claimed], backup.unit), cover, "envelope")
-    lower = rule_value(model, claimed, value)
-    earns = f"A plan graph of {len(nodes)} nodes earns at least the envelope of the {len(claimed)} claimed vectors."
-    if width:
-        result = f"At every belief, the infinite-horizon optimum is from 0 to {show(width)} above that envelope."
-        at_start = f"lies between {show(lower)} and {show(lower + width * sum(model.start))}"
+def prove_lower_bound(claim: LowerBound, model: Model, dynamics: Dynamics) -> None:
+    """Each claimed vector is a node's, and no node's vector is above its plan's vector in any state.
+
+    So replacing every node's vector by its plan's, again and again, never lowers one. By contraction the vectors tend
+    to what the plan graph earns from each node.
+    """
+    require_contraction(dynamics)
+    node_vectors = set(claim.nodes)
+    for i, vector in enumerate(claim.vectors):
+        require(vector in node_vectors, f"{claim.where}.vectors[{i}]", "it is no node's vector")
+
+    unit = common_denominator(chain(*claim.nodes))
+    backup = Backup(dynamics, numerators_over(claim.nodes, unit), unit)
+    require_one_each(claim.plans, len(claim.nodes), f"{claim.where}, plans")
+    for i, (stated, plan) in enumerate(zip(numerators_over(claim.nodes, backup.unit), claim.plans, strict=True)):
+        here = f"{claim.where}, node {i}"
+        earned = rule_plan(backup, plan, here)
+        is_earned = all(x <= y for x, y in zip(stated, earned, strict=True))
+        require(is_earned, here, "its vector exceeds what its plan earns")
+    rule_value(model.start, numerators_over(claim.vectors, unit), unit, claim.value, f"{claim.where}.value")
+
+
+def prove_upper_bound(claim: UpperBound, model: Model, dynamics: Dynamics) -> None:
+    """With V the claimed envelope, w the width and c the contraction, the cover shows that HV <= V + w (1 - c).
+
+    So H(V + w) <= HV + c w <= V + w. Further backups stay under V + w too, and they tend to the optimum.
+    """
+    require_contraction(dynamics)
+    require(claim.width >= 0, f"{claim.where}.width", "it is negative")
+    rise = claim.width * (1 - dynamics.contraction)
+    unit = common_denominator(chain(*claim.vectors, [claim.width]))
+    backup = Backup(dynamics, numerators_over(claim.vectors, unit), unit)
+    rise_numerator = numerator_over(rise, backup.unit)
+    ceiling = [tuple(x + rise_numerator for x in vector) for vector in numerators_over(claim.vectors, backup.unit)]
+    require_covered(backup, ceiling, claim.cover, claim.where)
+
+    # The start belief is taken as written, so its weights need not sum to exactly 1.
+    envelope_at_start = claim.value - claim.width * mass(model.start)
+    rule_value(model.start, backup.previous, unit, envelope_at_start, f"{claim.where}.value")
+
+
+def prove_minimal(claim: Minimal) -> None:
+    """Either rule shows that each vector is strictly best somewhere. This says nothing about the model."""
+    vectors = numerators_over(claim.vectors, common_denominator(chain(*claim.vectors)))
+    if claim.witnesses is None:
+        rule_chain(vectors, claim.where)
     else:
-        result = "That envelope is a fixed point of the backup: it is the infinite-horizon optimum at every belief."
-        at_start = f"is {show(lower)}"
-    minimality = "Each claimed vector is strictly best at some belief."
-    return [earns, result, minimality, f"The optimal value at the start belief {at_start}."]
+        rule_witness(vectors, claim.witnesses, claim.where)
 
 
-def check(certificate: Any) -> list[str]:
-    """What the certificate proves. Raises `Rejected` at the first step that fails, or `Refused`."""
-    if type(certificate) is not dict or certificate.get("format") != FORMAT:
-        raise Refused(f'this is not a certificate: it lacks "format": "{FORMAT}"')
-    if type(certificate.get("version")) is not int or certificate["version"] != VERSION:
-        raise Refused(f"its version is unknown: this checker reads version {VERSION}")
-    _, _, given, claim, proof = fields(certificate, "format version model claim proof", "certificate")
-    model = Model(given)
-    is_infinite = type(claim) is dict and claim.get("horizon", 0) is None
-    claims = (rule_infinite if is_infinite else rule_finite)(model, claim, proof)
-    sizes = f"{model.n} states, {model.actions} actions, {model.observations} observations"
-    rows = "" if model.stochastic else " Some of its rows miss 1, and are taken as written."
-    return [f"The model in the certificate has {sizes} and discount {show(model.discount)}.{rows}", *claims]
+def prove(claim: Claim, model: Model, dynamics: Dynamics) -> None:
+    if isinstance(claim, FiniteOptimum):
+        prove_finite_optimum(claim, model, dynamics)
+    elif isinstance(claim, LowerBound):
+        prove_lower_bound(claim, model, dynamics)
+    elif isinstance(claim, UpperBound):
+        prove_upper_bound(claim, model, dynamics)
+    else:
+        prove_minimal(claim)
+
+
+# The sentences. They speak of "the claimed vectors" only if the vectors are `shared`: every claim lists the same ones.
+
+
+def show(x: Fraction) -> str:
+    return f"{Decimal(x.numerator)}/{Decimal(x.denominator)}".removesuffix("/1")  # str alone stops at 4,300 digits
+
+
+def name_vectors(claim: Claim, shared: bool) -> str:
+    if shared:
+        return f"the {len(claim.vectors)} claimed vectors"
+    return f"the {len(claim.vectors)} vectors of {claim.where}"
+
+
+def describe_model(model: Model) -> str:
+    sizes = f"{len(model.states)} states, {len(model.actions)} actions, {len(model.observations)} observations"
+    sentence = f"The model in the certificate has {sizes} and discount {show(model.discount)}."
+    if all(mass(row) == 1 for row, _ in rows_of(model)):
+        return sentence
+    return f"{sentence} Some of its rows miss 1, and are taken as written."
+
+
+def describe_claim(claim: Claim, shared: bool) -> list[str]:
+    vectors = name_vectors(claim, shared)
+    if isinstance(claim, FiniteOptimum):
+        h = len(claim.stages)
+        ends_in_zero = all(x == 0 for x in chain(*claim.terminal))
+        ending = "terminal value zero" if ends_in_zero else "the terminal vectors in the claim"
+        return [
+            f"Each of {vectors} is the value of a policy tree of depth {h}, with {ending}.",
+            f"No policy tree exceeds their envelope at any belief: it is the optimal value function of horizon {h}.",
+        ]
+    if isinstance(claim, LowerBound):
+        return [f"A plan graph of {len(claim.nodes)} nodes earns at least the envelope of {vectors}."]
+    if isinstance(claim, UpperBound):
+        excess = "" if claim.width == 0 else f" plus {show(claim.width)}"
+        return [f"The infinite-horizon optimum is nowhere above the envelope of {vectors}{excess}."]
+    if shared:
+        return ["Each claimed vector is strictly best at some belief."]
+    return [f"Each of {vectors} is strictly best among those vectors at some belief."]
+
+
+def describe_enclosures(lowers: list[LowerBound], uppers: list[UpperBound], shared: bool) -> list[str]:
+    """A lower and an upper bound about the same vectors enclose the optimum at every belief."""
+    earned = {lower.vectors for lower in lowers}
+    sentences = []
+    for upper in uppers:
+        if upper.vectors not in earned:
+            continue
+        envelope = "that envelope" if shared else f"the envelope of {name_vectors(upper, shared)}"
+        if upper.width == 0:
+            consequence = "it is the infinite-horizon optimum at every belief"
+            sentences.append(f"{envelope.capitalize()} is a fixed point of the backup: {consequence}.")
+        else:
+            distance = f"from 0 to {show(upper.width)}"
+            sentences.append(f"At every belief, the infinite-horizon optimum is {distance} above {envelope}.")
+    return sentences
+
+
+def describe_interval(lowers: list[LowerBound], uppers: list[UpperBound]) -> str:
+    """The tightest bounds at the start belief, as the end of a sentence. There is at least one bound."""
+    lows = [claim.value for claim in lowers]
+    highs = [claim.value for claim in uppers]
+    if not highs:
+        return f"is at least {show(max(lows))}"
+    if not lows:
+        return f"is at most {show(min(highs))}"
+    if max(lows) == min(highs):
+        return f"is {show(max(lows))}"
+    return f"lies between {show(max(lows))} and {show(min(highs))}"
+
+
+def describe_together(claims: list[Claim], shared: bool) -> list[str]:
+    """What follows from all the claims. Each finite-horizon claim is about its own problem; the bounds share one."""
+    lowers = [claim for claim in claims if isinstance(claim, LowerBound)]
+    uppers = [claim for claim in claims if isinstance(claim, UpperBound)]
+    results = []
+    for claim in claims:
+        if isinstance(claim, FiniteOptimum):
+            results.append((f"the horizon and terminal vectors of {claim.where}", f"is {show(claim.value)}"))
+    if lowers or uppers:
+        results.append(("the infinite horizon", describe_interval(lowers, uppers)))
+
+    sentences = describe_enclosures(lowers, uppers, shared)
+    for problem, result in results:
+        opening = "The" if len(results) == 1 else f"For {problem}, the"
+        sentences.append(f"{opening} optimal value at the start belief {result}.")
+    return sentences
+
+
+# 6. Limits. A short file can describe a vast computation, so its cost is estimated before any rule is applied.
+# Long numbers are counted in blocks of 256 bits: holding one costs its blocks, and a product those of both multiplied.
+
+
+class Cost(NamedTuple):
+    operations: int
+    held: int
+
+
+class ModelSize(NamedTuple):
+    states: int
+    observations: int
+    products: list[int]  # for each action
+    most_products: int
+    bits: int  # about the length of the model's longest numerator
+    growth: int  # about the bits that one backup adds to a numerator
+
+
+def blocks(bits: int) -> int:
+    return 1 + (bits >> 8)
+
+
+def weight_blocks(weights: Iterable[int]) -> int:
+    return sum(blocks(w.bit_length()) for w in weights)
+
+
+def bits_needed(numbers: Iterable[Fraction]) -> int:
+    """About the length of the longest numerator, once the numbers have a common denominator."""
+    listed = list(numbers)
+    whole_part = max((x.numerator.bit_length() - x.denominator.bit_length() for x in listed), default=0)
+    return common_denominator(listed).bit_length() + max(whole_part, 0)
+
+
+def measure(model: Model) -> ModelSize:
+    products = []
+    for transition_rows, observation_rows in zip(model.T, model.O, strict=True):
+        products.append(sum(len(observation_rows[t]) for t, _ in chain(*transition_rows)))
+    growth = common_denominator(chain(*model.r)).bit_length() + bits_needed([model.discount])
+    growth += bits_needed(probabilities(model.T)) + bits_needed(probabilities(model.O))
+    bits = growth + bits_needed(chain(*model.r)) + bits_needed(p for _, p in model.start)
+    return ModelSize(len(model.states), len(model.observations), products, max(products), bits, growth)
+
+
+def scaling_cost(numbers: int, bits: int) -> Cost:
+    return Cost(numbers * blocks(bits) ** 2, numbers * blocks(bits))
+
+
+def plans_cost(size: ModelSize, plans: int, bits: int) -> Cost:
+    multiplications = plans * (size.states + size.most_products)
+    return Cost(multiplications * blocks(size.bits) * blocks(bits), plans * size.states * blocks(bits))
+
+
+def witnesses_cost(witnesses: list[Weights], bits: int) -> Cost:
+    return Cost(len(witnesses) * weight_blocks(chain(*witnesses)) * blocks(bits), 0)
+
+
+def cover_costs(size: ModelSize, cover: Cover, previous: int, ceiling: int, bits: int) -> Iterator[Cost]:
+    """`previous` and `ceiling` are the numbers of vectors in those sets."""
+    length = blocks(bits)
+    if isinstance(cover, TwoStateCover):
+        successors = len(cover.ends) * len(size.products) * size.observations
+        yield Cost((10 * successors + 2 * (previous + ceiling)) * length**2, 0)
+        return
+    for products, evidence in zip(size.products, cover.actions, strict=True):
+        projecting = previous * products * blocks(size.bits) * length
+        projection_entries = previous * min(products, size.states * size.observations)
+        yield Cost(projecting, projection_entries * length)
+
+        branches = [max(len(conflicts) - 1, 0) for conflicts in evidence.pairs]
+        yield Cost(sum(branches) * size.observations, max(branches) * size.observations)
+
+        reasons: list[Mixture | Conflict | None] = [*chain(*evidence.projections), *chain(*evidence.pairs)]
+        weights = sum(weight_blocks(reason.weights) for reason in [*reasons, *evidence.sums] if reason is not None)
+        summing = len(evidence.sums) * (size.states * blocks(size.bits) + products)
+        yield Cost((weights * size.states + summing) * length, 0)
+
+
+def claim_costs(size: ModelSize, claim: Claim) -> Iterator[Cost]:
+    count = len(claim.vectors)
+    bits = size.bits + bits_needed(chain(*claim.vectors))
+    if isinstance(claim, FiniteOptimum):
+        previous = len(claim.terminal)
+        stage_bits = size.bits + bits_needed(chain(*claim.terminal))
+        yield scaling_cost(previous * size.states, stage_bits)
+        for stage in claim.stages:
+            if stage.previous_witnesses is not None:
+                yield witnesses_cost(stage.previous_witnesses, stage_bits)
+            stage_bits += size.growth
+            yield plans_cost(size, len(stage.plans), stage_bits)
+            yield from cover_costs(size, stage.cover, previous, len(stage.plans), stage_bits)
+            previous = len(stage.plans)
+        bits = max(bits, stage_bits)
+    elif isinstance(claim, LowerBound):
+        bits = max(bits, size.bits + bits_needed(chain(*claim.nodes)))
+        yield scaling_cost(len(claim.nodes) * size.states, bits)
+        yield plans_cost(size, len(claim.plans), bits)
+    elif isinstance(claim, UpperBound):
+        bits += bits_needed([claim.width])
+        yield from cover_costs(size, claim.cover, count, count, bits)
+    elif claim.witnesses is not None:
+        yield witnesses_cost(claim.witnesses, bits)
+    yield scaling_cost(count * size.states, bits)
+
+
+def refuse_past_limits(certificate: Certificate) -> None:
+    size = measure(certificate.model)
+    if sum(size.products) > MAX_PRODUCTS:
+        raise Refused(f"the nonzero products of T and O are past the limit of {MAX_PRODUCTS:,}")
+    costs = [scaling_cost(sum(size.products) + len(probabilities(certificate.model.O)), size.bits)]
+    for claim in certificate.claims:
+        costs.extend(claim_costs(size, claim))
+
+    most_held = MAX_HELD + HELD_PER_CHARACTER * certificate.characters
+    if max(cost.held for cost in costs) > most_held:
+        raise Refused(f"the numbers held at once are past the limit of {most_held:,} for a file of this length")
+    most_operations = MAX_OPERATIONS + OPERATIONS_PER_CHARACTER * certificate.characters
+    if sum(cost.operations for cost in costs) > most_operations:
+        raise Refused(f"the work is past the limit of {most_operations:,} operations for a file of this length")
+
+
+# 7. Main
+
+PROVED, NOT_PROVED, NO_VERDICT = 0, 1, 2
+STANDARD_OUTPUT, STANDARD_ERROR = 1, 2
+
+
+def check(certificate: Certificate) -> list[str]:
+    """What the certificate proves, in sentences. Raises `Rejected` at the first step that fails, or `Refused`."""
+    model, claims = certificate.model, certificate.claims
+    refuse_past_limits(certificate)
+    rule_model(model)
+    dynamics = build_dynamics(model)
+    for claim in claims:
+        prove(claim, model, dynamics)
+
+    shared = all(claim.vectors == claims[0].vectors for claim in claims)
+    sentences = [describe_model(model)]
+    for claim in claims:
+        sentences.extend(describe_claim(claim, shared))
+    return sentences + describe_together(claims, shared)
+
+
+def read_file(path: str) -> bytes:
+    """In pieces, since a pipe has no size to check first, and one read of the whole limit would reserve it all."""
+    data = bytearray()
+    with open(path, "rb") as file:
+        for piece in iter(lambda: file.read(1 << 20), b""):
+            data += piece
+            if len(data) > MAX_BYTES:
+                raise Refused("the file is past the limit of 1 GiB")
+    return bytes(data)
+
+
+def write_lines(descriptor: int, lines: list[str]) -> None:
+    """Unlike `print`, this raises if the stream is closed, and leaves nothing to fail when Python exits."""
+    with open(descriptor, "w", encoding="utf-8", errors="backslashreplace", closefd=False) as stream:
+        stream.write("\n".join(lines) + "\n")
+
+
+def judge(arguments: list[str]) -> tuple[int, list[str]]:
+    """The exit status, and the lines to print."""
+    print_model = arguments[1:] == ["--print-model"]
+    if len(arguments) != 1 and not print_model:
+        raise Refused("usage: python kernel.py CERTIFICATE [--print-model]")
+    try:
+        certificate = parse(decode(read_file(arguments[0])))
+        lines = ["PROVED.", *check(certificate)]
+    except Rejected as error:
+        return NOT_PROVED, [f"NOT PROVED. {error}"]
+    if print_model:
+        lines.extend(certificate.model_lines)
+    return PROVED, lines
 
 
 def main(arguments: list[str]) -> int:
     try:
-        if not arguments or arguments[1:] not in ([], ["--print-model"]):
-            raise Refused("usage: python kernel.py CERTIFICATE [--print-model]")
-        if Path(arguments[0]).stat().st_size > MAX_BYTES:
-            raise Refused("the file is past the limit of 1 GiB")
-        certificate = parse(Path(arguments[0]).read_bytes())
-        claims = check(certificate)
-    except (Refused, OSError, MemoryError) as error:
-        print(f"refused: {str(error) or 'out of memory'}", file=sys.stderr)
-        return 2
-    except Rejected as error:
-        print(f"NOT PROVED. {error}")
-        return 1
-    print("PROVED.", *claims, sep="\n")
-    for name, part in certificate["model"].items() if arguments[1:] else ():
-        print(f"{name}: {json.dumps(part)}")
-    return 0
+        status, lines = judge(arguments)
+        write_lines(STANDARD_OUTPUT, lines)
+        return status
+    except (Refused, OSError) as error:
+        problem = str(error)
+    except MemoryError:
+        problem = "out of memory"
+    except KeyboardInterrupt:
+        problem = "interrupted"
+    except Exception as error:  # left to Python, it would end in status 1
+        problem = f"the checker itself failed: {error!r}"
+    with suppress(OSError):
+        write_lines(STANDARD_ERROR, [f"refused: {problem}"])
+    return NO_VERDICT
 
 
 if __name__ == "__main__":

@@ -1,6 +1,8 @@
 """Checking a certificate from Python."""
 
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from fractions import Fraction
 from pathlib import Path
 from typing import Any
 
@@ -8,7 +10,7 @@ from exactpomdp.checker import kernel
 from exactpomdp.errors import FormatError
 from exactpomdp.formats.files import FilePath, read_text
 from exactpomdp.model.pomdp import POMDP
-from exactpomdp.rational import brief
+from exactpomdp.rational import ZERO, brief
 
 
 @dataclass(frozen=True)
@@ -36,38 +38,77 @@ class Verdict:
         return "\n".join(["PROVED.", *self.claims]) if self else f"NOT PROVED. {self.failure}"
 
 
-def _first_difference(theirs: Any, ours: Any, where: str) -> str | None:
-    if isinstance(ours, tuple):
-        parts = (_first_difference(x, y, f"{where}[{i}]") for i, (x, y) in enumerate(zip(theirs, ours)))
-        return next(filter(None, parts), None)
-    return None if theirs == ours else f"its {where} is {brief(theirs)}, not {brief(ours)}"
+def _nonzero(vector: Iterable[Fraction]) -> kernel.Row:
+    return tuple((i, x) for i, x in enumerate(vector) if x != 0)
 
 
-def _mismatch(stated: dict[str, Any], model: POMDP) -> str | None:
-    for key in ("states", "actions", "observations"):
-        if stated[key] != list(getattr(model, key)):
-            return f"its {key} have other names, or another order"
-    return differing_number(kernel.Model(stated), model)
+def _as_record(model: POMDP) -> kernel.Model:
+    return kernel.Model(
+        states=list(model.states),
+        actions=list(model.actions),
+        observations=list(model.observations),
+        discount=model.discount,
+        start=_nonzero(model.start),
+        T=[list(rows) for rows in model.transition_rows],
+        O=[list(rows) for rows in model.observation_rows],
+        r=model.r,
+    )
 
 
-def differing_number(other: Any, model: POMDP) -> str | None:
+def _named_rows(model: kernel.Model) -> Iterator[tuple[str, kernel.Row]]:
+    yield "start", model.start
+    for name, table in ("T", model.T), ("O", model.O):
+        for a, rows in enumerate(table):
+            for s, row in enumerate(rows):
+                yield f"{name}[{a}][{s}]", row
+    for a, rewards in enumerate(model.r):
+        yield f"r[{a}]", _nonzero(rewards)
+
+
+def _first_difference(theirs: kernel.Model, ours: kernel.Model) -> str | None:
+    """The two models must have the same numbers of states, actions and observations."""
+    if theirs.discount != ours.discount:
+        return f"its discount is {brief(theirs.discount)}, not {brief(ours.discount)}"
+    for (name, their_row), (_, our_row) in zip(_named_rows(theirs), _named_rows(ours), strict=True):
+        their_entries, our_entries = dict(their_row), dict(our_row)
+        for i in sorted(their_entries.keys() | our_entries.keys()):
+            found, expected = their_entries.get(i, ZERO), our_entries.get(i, ZERO)
+            if found != expected:
+                return f"its {name}[{i}] is {brief(found)}, not {brief(expected)}"
+    return None
+
+
+def _mismatch(stated: kernel.Model, given: kernel.Model) -> str | None:
+    names = {
+        "states": (stated.states, given.states),
+        "actions": (stated.actions, given.actions),
+        "observations": (stated.observations, given.observations),
+    }
+    for what, (theirs, ours) in names.items():
+        if theirs != ours:
+            return f"its {what} have other names, or another order"
+    return _first_difference(stated, given)
+
+
+def differing_number(other: POMDP, model: POMDP) -> str | None:
     """The first number in which another model of the same shape differs."""
-    keys = "discount", "start", "T", "O", "r"
-    return next(filter(None, (_first_difference(getattr(other, k), getattr(model, k), k) for k in keys)), None)
+    return _first_difference(_as_record(other), _as_record(model))
 
 
 def check(certificate: FilePath | dict[str, Any], model: POMDP | None = None) -> Verdict:
     """Run the kernel on a file or on JSON data. With `model`, the certificate must also be about it."""
     source = "" if isinstance(certificate, dict) else str(Path(certificate))
     try:
-        data = certificate if isinstance(certificate, dict) else kernel.parse(read_text(certificate).encode())
-        claims = kernel.check(data)
+        data = certificate if isinstance(certificate, dict) else kernel.decode(read_text(certificate))
+        parsed = kernel.parse(data)
+        claims = kernel.check(parsed)
     except kernel.Refused as error:
         raise FormatError(str(error), source) from None
     except kernel.Rejected as error:
         return Verdict(failure=str(error))
     if model is None:
         return Verdict(tuple(claims))
-    if difference := _mismatch(data["model"], model):
+    difference = _mismatch(parsed.model, _as_record(model))
+    if difference is not None:
         return Verdict(failure=f"model: the certificate is about another model: {difference}")
     return Verdict((*claims, "The certificate's model is the one given."))
