@@ -1,11 +1,28 @@
-"""The adapter to and from `pomdp_py`, whose models are objects and hold no discount."""
+"""The adapter to and from `pomdp_py`, whose models are objects and hold no discount.
 
-from collections.abc import Iterable, Sequence
+Its agents can say more than a POMDP's tables can. What the tables cannot hold is refused, never dropped.
+"""
+
+import contextlib
+import inspect
+import math
+import pickle
+import random
+import sys
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from fractions import Fraction
+from functools import partial
+from itertools import product
+from typing import Any, TypeAlias
 
-from exactpomdp.errors import InputError, MissingExtraError
+import numpy as np
+
+from exactpomdp.clock import checkpoint
+from exactpomdp.errors import ExactPOMDPError, InputError, MissingExtraError, expect
 from exactpomdp.model.pomdp import POMDP
+from exactpomdp.rational import clip, guessed, is_float, is_sequence
 from exactpomdp.testing.arrays import to_arrays
 
 try:
@@ -13,6 +30,11 @@ try:
     from pomdp_py.utils import templates
 except ImportError:
     raise MissingExtraError("the pomdp_py adapter", "pomdp-py") from None
+
+_History: TypeAlias = tuple[tuple[Any, Any], ...]  # pairs of an action and an observation
+_Table: TypeAlias = list[list[list[Any]]]
+_REWARD_DRAWS = 20
+_HISTORY_LENGTHS = (1, 2, 3, 10, 100, 1000)
 
 
 @dataclass(frozen=True)
@@ -33,34 +55,298 @@ class Bridge:
         return self.model.actions[self.actions.index(action)]
 
 
-def _ordered(objects: Iterable[Any]) -> list[Any]:
-    return list(objects) if isinstance(objects, Sequence) else sorted(objects, key=str)
+def _ask(function: Callable[..., Any], *arguments: Any, **named: Any) -> Any:
+    """Calls the user's code, and names the call if it fails."""
+    try:
+        return function(*arguments, **named)
+    except (ExactPOMDPError, MemoryError):
+        raise
+    except Exception as error:
+        name = getattr(function, "__qualname__", type(function).__name__)
+        shown = ", ".join(clip(str(argument)) for argument in (*arguments, *named.values()))
+        raise InputError(f"the agent's {name}({shown}) must give an answer, but raised {error!r}") from error
+
+
+def _check_parts(agent: Any) -> None:
+    expect(agent, pomdp_py.Agent, "a pomdp_py Agent, such as problem.agent")
+    for part in ("transition_model", "observation_model", "reward_model"):
+        if getattr(agent, part) is None:
+            reason = "a black box only samples" if agent.blackbox_model is not None else "it was not given"
+            raise InputError(f"the agent has no {part} ({reason}), and an exact model needs every probability")
+    if agent.policy_model is None:
+        raise InputError("the agent has no policy_model to list its actions: give it a UniformPolicyModel(actions)")
+
+
+def _listed(agent: Any, kind: str) -> list[Any]:
+    """The states, actions or observations in the agent's own order. A set has none, so it goes by name."""
+    try:
+        given = getattr(agent, f"all_{kind}s")
+        objects = sorted(given, key=str) if isinstance(given, set | frozenset) else list(given)
+        uses = Counter(objects)
+    except (NotImplementedError, AttributeError, TypeError, ValueError) as error:
+        raise InputError(f"get_all_{kind}s() must list the agent's {kind}s, each hashable: {error!r}") from error
+    names = set()
+    for item in objects:
+        name = str(item)
+        if uses[item] > 1:
+            raise InputError(f"get_all_{kind}s() lists the {kind} {clip(name)} twice")
+        if name in names:
+            raise InputError(f"two different {kind}s are both named {clip(name)}: make __str__ tell them apart")
+        names.add(name)
+    return objects
+
+
+class _WatchedHistory(tuple[Any, ...]):
+    """A history that notices when it is read."""
+
+    was_read = False
+
+    def __len__(self) -> int:
+        self.was_read = True
+        return super().__len__()
+
+    def __iter__(self) -> Iterator[Any]:
+        self.was_read = True
+        return super().__iter__()
+
+    def __getitem__(self, index: Any) -> Any:
+        self.was_read = True
+        return super().__getitem__(index)
+
+    def __contains__(self, step: object) -> bool:
+        self.was_read = True
+        return super().__contains__(step)
+
+    def count(self, step: object) -> int:
+        self.was_read = True
+        return super().count(step)
+
+    def __str__(self) -> str:
+        return "history"
+
+
+def _offered(agent: Any, state: Any, history: _History) -> list[Any]:
+    """The actions that a planner would be given. Users' methods take both arguments, one or none."""
+    has_own_method = type(agent).valid_actions is not pomdp_py.Agent.valid_actions
+    method = agent.valid_actions if has_own_method else agent.policy_model.get_all_actions
+    signature = inspect.signature(method)
+    calls: list[tuple[tuple[Any, ...], dict[str, Any]]] = [
+        ((), {"state": state, "history": history}),
+        ((state, history), {}),
+        ((), {"state": state}),
+        ((), {"history": history}),
+        ((state,), {}),
+        ((), {}),
+    ]
+    for arguments, named in calls:
+        try:
+            signature.bind(*arguments, **named)
+        except TypeError:
+            continue
+        offered = _ask(method, *arguments, **named)
+        return [] if offered is None else list(offered)
+    raise InputError(f"the agent's actions must be listed from a state and a history, not from {signature}")
+
+
+def _check_offer(agent: Any, actions: list[Any], state: Any, history: _History, when: str) -> None:
+    checkpoint()
+    offered = _offered(agent, state, history)
+    differing = set(offered) ^ set(actions)
+    if not differing:
+        return
+    action = min(differing, key=str)
+    fault = "is offered, though get_all_actions() leaves it out," if action in offered else "is not offered"
+    raise InputError(
+        f"the action {clip(str(action))} {fault} in the state {clip(str(state))}{when}. A POMDP has the same actions "
+        "throughout: offer them all, and give a forbidden one a large penalty"
+    )
+
+
+def _check_actions_are_fixed(agent: Any, states: list[Any], actions: list[Any], observations: list[Any]) -> None:
+    steps = list(product(actions, observations))
+    readers = []
+    for state in states:
+        _check_offer(agent, actions, state, (), "")
+        watched = _WatchedHistory(steps[:1])
+        _check_offer(agent, actions, state, watched, " after one step")
+        if watched.was_read:
+            readers.append(state)
+    if not readers:
+        return
+    # Histories are endless, so this search can only find an example for the message.
+    for length, state, step in product(_HISTORY_LENGTHS, readers, steps):
+        _check_offer(agent, actions, state, (step,) * length, f" after a history of length {length}")
+    raise InputError(
+        f"get_all_actions reads the history in the state {clip(str(readers[0]))}, so an action such as "
+        f"{clip(str(actions[0]))} may not always be offered: list the actions without reading it"
+    )
+
+
+class _Randomness:
+    """The generators that an agent is likely to draw from: the global ones, and those that its models hold."""
+
+    def __init__(self, agent: Any) -> None:
+        self._getters: list[Callable[[], Any]] = [random.getstate, partial(np.random.get_state, legacy=False)]
+        self._setters: list[Callable[[Any], None]] = [random.setstate, np.random.set_state]
+        for model in (agent.transition_model, agent.observation_model, agent.reward_model, agent.policy_model):
+            for holder in (model, type(model), sys.modules.get(type(model).__module__)):
+                for value in getattr(holder, "__dict__", {}).values():
+                    self._watch(value)
+
+    def _watch(self, value: object) -> None:
+        if isinstance(value, random.Random) and not isinstance(value, random.SystemRandom):
+            self._getters.append(value.getstate)
+            self._setters.append(value.setstate)
+        elif isinstance(value, np.random.RandomState):
+            self._getters.append(partial(value.get_state, legacy=False))
+            self._setters.append(value.set_state)
+        elif isinstance(value, np.random.Generator):
+            self._getters.append(partial(getattr, value.bit_generator, "state"))
+            self._setters.append(partial(setattr, value.bit_generator, "state"))
+
+    def fingerprint(self) -> bytes:
+        """It changes with every draw. The states hold arrays, which `==` does not compare as wholes."""
+        return pickle.dumps([get() for get in self._getters])
+
+    @contextlib.contextmanager
+    def restored(self) -> Iterator[None]:
+        saved = [get() for get in self._getters]
+        try:
+            yield
+        finally:
+            for restore, state in zip(self._setters, saved):
+                restore(state)
+
+
+def _where(state: Any, action: Any) -> str:
+    return f"for the state {clip(str(state))} and the action {clip(str(action))}"
+
+
+def _probabilities(
+    model: Any, actions: list[Any], states: list[Any], outcomes: list[Any], randomness: _Randomness
+) -> _Table:
+    """A transition or observation model's table, by action, state and outcome."""
+    table = []
+    before = randomness.fingerprint()
+    for action in actions:
+        rows = []
+        for state in states:
+            checkpoint()
+            rows.append([_ask(model.probability, outcome, state, action) for outcome in outcomes])
+            if randomness.fingerprint() != before:
+                name = type(model).__name__
+                raise InputError(f"{name}.probability draws random numbers {_where(state, action)}: it must be exact")
+        table.append(rows)
+    return table
+
+
+def _random_reward(state: Any, action: Any, evidence: str) -> InputError:
+    return InputError(
+        f"the reward {_where(state, action)} is random ({evidence}): make `sample` return the expected reward, "
+        "which gives the same values and the same best actions"
+    )
+
+
+def _repeatable_reward(model: Any, state: Any, action: Any, arrival: Any) -> Any:
+    reward = _ask(model.sample, state, action, arrival)
+    if is_sequence(reward) or (is_float(reward) and math.isnan(reward)):
+        raise InputError(f"the reward {_where(state, action)} must be a number, not {clip(reward)}")
+    for _ in range(_REWARD_DRAWS - 1):
+        again = _ask(model.sample, state, action, arrival)
+        if again != reward:
+            raise _random_reward(state, action, f"it was {clip(reward)}, then {clip(again)}")
+    return reward
+
+
+def _is_certain(model: Any, reward: Any, state: Any, action: Any, arrival: Any) -> bool:
+    """Whether the model itself gives the reward probability 1, as one whose noise is set to 0 can."""
+    try:
+        return bool(_ask(model.probability, reward, state, action, arrival) == 1)
+    except (InputError, AttributeError):
+        return False
+
+
+def _reward_row(model: Any, state: Any, action: Any, arrivals: list[Any], randomness: _Randomness) -> dict[Any, Any]:
+    before = randomness.fingerprint()
+    rewards = {arrival: _repeatable_reward(model, state, action, arrival) for arrival in arrivals}
+    # Repeating the draw misses a rare outcome, but the generator shows that there was a draw.
+    if randomness.fingerprint() != before:
+        for arrival, reward in rewards.items():
+            if not _is_certain(model, reward, state, action, arrival):
+                raise _random_reward(state, action, "`sample` draws random numbers, and `probability` does not say 1")
+    return rewards
+
+
+def _rewards(model: Any, actions: list[Any], states: list[Any], transition: _Table, randomness: _Randomness) -> _Table:
+    """By action, state and state arrived in. A step that cannot happen is not asked about."""
+    table = []
+    for action, matrix in zip(actions, transition):
+        rows = []
+        for state, chances in zip(states, matrix):
+            checkpoint()
+            arrivals = [arrival for arrival, chance in zip(states, chances) if chance]
+            rewards = _reward_row(model, state, action, arrivals, randomness)
+            rows.append([rewards.get(arrival, 0) for arrival in states])
+        table.append(rows)
+    return table
+
+
+def _particle_shares(belief: Any) -> dict[Any, Fraction]:
+    """Each state's exact share of the particles' weight."""
+    is_weighted = not isinstance(belief, pomdp_py.Particles)
+    weights: dict[Any, Fraction] = {}
+    for particle in belief.particles:
+        state, weight = particle if is_weighted else (particle, 1)
+        weights[state] = weights.get(state, Fraction(0)) + Fraction(guessed(weight))
+    total = sum(weights.values())
+    if total <= 0:
+        raise InputError("the agent's belief has no particle with any weight")
+    shares = {state: weight / total for state, weight in weights.items()}
+    for state, share in shares.items():
+        # pomdp_py adds up a repeated state's weights when it samples, but averages them when it is asked.
+        if is_weighted and not math.isclose(share, belief[state], rel_tol=1e-6):
+            raise InputError(
+                f"the belief repeats weighted particles, which gives the state {clip(str(state))} two different "
+                "probabilities in pomdp_py: list each state once, with its whole weight"
+            )
+    return shares
+
+
+def _start(belief: Any, states: list[Any]) -> list[Any]:
+    """A state that the belief leaves out has probability 0."""
+    chances: Mapping[Any, Any]
+    if isinstance(belief, pomdp_py.WeightedParticles):
+        chances = _particle_shares(belief)
+    elif isinstance(belief, pomdp_py.Histogram):
+        chances = belief.get_histogram()
+    elif belief is None:
+        raise InputError("the agent has no belief: give it a histogram or particles")
+    else:
+        chances = {state: _ask(belief.__getitem__, state) for state in states}
+    known = set(states)
+    for state, chance in chances.items():
+        if chance and state not in known:
+            raise InputError(f"the belief holds the state {clip(str(state))}, which get_all_states() does not list")
+    return [chances.get(state, 0) for state in states]
 
 
 def from_pomdp_py(agent: Any, *, discount: Any) -> Bridge:
     """Read an agent's models by the rule of `POMDP.from_floats`. Its current belief becomes the start.
 
-    Sets are ordered by name. Rewards are taken to be deterministic given (s, a, s').
+    States, actions and observations keep their order; a set is ordered by name. Random rewards are refused,
+    as are actions that depend on the state or the history.
     """
-    try:
-        states, actions = _ordered(agent.all_states), _ordered(agent.all_actions)
-        observations = _ordered(agent.all_observations)
-        transition = [[[agent.transition_model.probability(t, s, a) for t in states] for s in states] for a in actions]
-        sensor = [
-            [[agent.observation_model.probability(o, t, a) for o in observations] for t in states] for a in actions
-        ]
-        reward = [
-            [
-                [agent.reward_model.sample(s, a, t) if p else 0 for t, p in zip(states, row)]
-                for s, row in zip(states, rows)
-            ]
-            for a, rows in zip(actions, transition)
-        ]
-        start = [agent.belief[s] for s in states]
-    except (NotImplementedError, KeyError, ValueError) as error:
-        raise InputError(
-            f"the agent must list its states, actions and observations, with every probability: {error!r}"
-        ) from error
+    _check_parts(agent)
+    randomness = _Randomness(agent)
+    with randomness.restored():
+        states = _listed(agent, "state")
+        actions = _listed(agent, "action")
+        observations = _listed(agent, "observation")
+        _check_actions_are_fixed(agent, states, actions, observations)
+        transition = _probabilities(agent.transition_model, actions, states, states, randomness)
+        sensor = _probabilities(agent.observation_model, actions, states, observations, randomness)
+        reward = _rewards(agent.reward_model, actions, states, transition, randomness)
+        start = _start(agent.belief, states)
     model = POMDP.from_floats(
         states=states,
         actions=actions,
@@ -74,26 +360,31 @@ def from_pomdp_py(agent: Any, *, discount: Any) -> Bridge:
     return Bridge(model, agent, states, actions, observations)
 
 
+def _weights(table: Any, actions: list[Any], states: list[Any], outcomes: list[Any]) -> dict[Any, float]:
+    """A table by action, state and outcome, keyed as pomdp_py's tabular models want it."""
+    weights = {}
+    for action, matrix in zip(actions, table):
+        for state, row in zip(states, matrix):
+            for outcome, chance in zip(outcomes, row):
+                weights[state, action, outcome] = float(chance)
+    return weights
+
+
 def to_pomdp_py(model: POMDP) -> Bridge:
     """A tabular agent at the start belief, with the rewards r(s, a)."""
     arrays = to_arrays(model)
     states = list(map(templates.SimpleState, model.states))
     actions = list(map(templates.SimpleAction, model.actions))
     observations = list(map(templates.SimpleObservation, model.observations))
-
-    def weights(table: Any, columns: list[Any]) -> dict[Any, float]:
-        return {
-            (s, a, column): float(p)
-            for a, rows in zip(actions, table)
-            for s, row in zip(states, rows)
-            for column, p in zip(columns, row)
-        }
-
-    rewards = {(s, a): float(r) for a, row in zip(actions, arrays.R) for s, r in zip(states, row)}
-    transition = templates.TabularTransitionModel(weights(arrays.T, states))
-    sensor = templates.TabularObservationModel(weights(arrays.O, observations))
+    rewards = {}
+    for action, row in zip(actions, arrays.R):
+        for state, reward in zip(states, row):
+            rewards[state, action] = float(reward)
+    transition = templates.TabularTransitionModel(_weights(arrays.T, actions, states, states))
+    sensor = templates.TabularObservationModel(_weights(arrays.O, actions, states, observations))
     # The templates answer with sets, which pomdp_py's own ValueIteration cannot index.
-    transition.get_all_states, sensor.get_all_observations = states.copy, observations.copy
+    transition.get_all_states = states.copy
+    sensor.get_all_observations = observations.copy
     agent = pomdp_py.Agent(
         pomdp_py.Histogram(dict(zip(states, arrays.start.tolist()))),
         templates.UniformPolicyModel(actions),
