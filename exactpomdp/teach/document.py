@@ -2,59 +2,99 @@
 
 import html
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, NamedTuple, TypeAlias
+from typing import TypeAlias
 
 from exactpomdp.errors import InputError
 from exactpomdp.formats.files import FilePath, write_atomically
-from exactpomdp.teach.markup import Math, latex_text, markdown_text, printable
+from exactpomdp.teach.blocks import Block, Heading, Inline, Paragraph, Table
+from exactpomdp.teach.escapes import LAST_RESORT_BREAK, UNDERSCORE, markdown_text, printable
+from exactpomdp.teach.latex import lay_out
+from exactpomdp.teach.markup import Math
 
-Inline: TypeAlias = Sequence[str | Math]
+Cell: TypeAlias = str | Math | Inline
 FORMATS = ("text", "markdown", "latex")
 _SUFFIXES = {".md": "markdown", ".tex": "latex", ".txt": "text", "": "text"}
-_FORMULA = re.compile(r"(?<!\\)\$[^$]*\$")
-_LINE_CHARACTERS = 96.0
-_PREAMBLE = r"""\documentclass{article}
-\usepackage{amsmath,array,longtable}
-\usepackage[margin=2cm]{geometry}
-\setlength{\parindent}{0pt}
-\setlength{\parskip}{6pt}
-\setlength{\LTleft}{0pt}
-\renewcommand{\arraystretch}{1.4}
-\begin{document}
-\raggedright
-"""
+# A bar would end a table's cell, even inside a formula.
+_IN_MARKDOWN_FORMULAS = {LAST_RESORT_BREAK: "", UNDERSCORE: r"\_", r"\|": r"\Vert ", "|": r"\vert "}
+_LIST_MARKER = re.compile(r"^(\d*)([-+.)])(?=[ -]|$)")
 
 
-class Heading(NamedTuple):
-    level: int
-    words: str
+def _plain(parts: Inline) -> str:
+    return printable("".join(part if isinstance(part, str) else part.text for part in parts))
 
 
-class Paragraph(NamedTuple):
-    parts: Inline
+def _text_block(block: Block) -> str:
+    if isinstance(block, Heading):
+        underline = "=" if block.level == 1 else "-"
+        return f"{printable(block.words)}\n{underline * len(block.words)}"
+    if isinstance(block, Paragraph):
+        return _plain(block.parts)
+    rows = [[_plain(cell) for cell in row] for row in block.rows]
+    widths = [max(map(len, column)) for column in zip(*rows)]
+    lines = []
+    for row in rows:
+        padded = [cell.ljust(width) for cell, width in zip(row, widths)]
+        lines.append(("  " + "   ".join(padded)).rstrip())
+    return "\n".join(lines)
 
 
-class Table(NamedTuple):
-    rows: list[list[Inline]]  # the first is the header
+def _markdown_formula(formula: Math) -> str:
+    latex = formula.latex.strip()
+    # Viewers differ on the escapes inside \textrm, so a formula with an odd name is shown as plain text.
+    if not latex or r"\textrm" in latex:
+        return markdown_text(formula.text)
+    for old, new in _IN_MARKDOWN_FORMULAS.items():
+        latex = latex.replace(old, new)
+    return f"${latex.strip()}$"
 
 
-def _inline(parts: Inline, text: Callable[[str], str], dollars: bool) -> str:
-    return "".join(
-        text(part) if isinstance(part, str) else f"${part.latex.strip()}$" if dollars else text(part.text)
-        for part in parts
-    )
+def _markdown_inline(parts: Inline) -> str:
+    line = ""
+    for part in parts:
+        if isinstance(part, str):
+            line += markdown_text(part)
+        else:
+            gap = " " if line.endswith("$") else ""  # "$$" would open a displayed formula
+            line += gap + _markdown_formula(part)
+    return line
 
 
-def _cells(table: Table, text: Callable[[str], str], dollars: bool = False) -> list[list[str]]:
-    return [[_inline(cell, text, dollars) for cell in row] for row in table.rows]
+def _markdown_block(block: Block) -> str:
+    if isinstance(block, Heading):
+        return f"{'#' * min(block.level + 2, 6)} {markdown_text(block.words)}"
+    if isinstance(block, Paragraph):
+        # An indent would start a block of code, and "1." or "-" a list.
+        return _LIST_MARKER.sub(r"\1\\\2", _markdown_inline(block.parts).lstrip())
+    rows = [[_markdown_inline(cell) for cell in row] for row in block.rows]
+    rows.insert(1, [":--"] * len(rows[0]))
+    return "\n".join(f"| {' | '.join(row)} |" for row in rows)
+
+
+def _html_row(row: Sequence[Inline], tag: str) -> str:
+    cells = [f"<{tag}>{html.escape(_plain(cell))}</{tag}>" for cell in row]
+    return f"<tr>{''.join(cells)}</tr>"
+
+
+def _html_block(block: Block) -> str:
+    if isinstance(block, Heading):
+        return f"<p><b>{html.escape(printable(block.words))}</b></p>"
+    if isinstance(block, Paragraph):
+        return f"<p>{html.escape(_plain(block.parts))}</p>"
+    header, *rows = block.rows
+    lines = [_html_row(header, "th")] + [_html_row(row, "td") for row in rows]
+    return f"<table>{''.join(lines)}</table>"
+
+
+def _inline(cell: Cell) -> Inline:
+    return [cell] if isinstance(cell, str | Math) else cell
 
 
 @dataclass(repr=False)
 class Document:
-    blocks: list[Heading | Paragraph | Table] = field(default_factory=list)
+    blocks: list[Block] = field(default_factory=list)
 
     def heading(self, words: str, level: int = 2) -> None:
         self.blocks.append(Heading(level, words))
@@ -62,73 +102,36 @@ class Document:
     def say(self, *parts: str | Math) -> None:
         self.blocks.append(Paragraph(parts))
 
-    def table(self, header: Sequence[Any], rows: Iterable[Sequence[Any]], total: int | None = None) -> None:
+    def table(self, header: Sequence[Cell], rows: Iterable[Sequence[Cell]], total: int | None = None) -> None:
         """A cell is text, a formula or a list of both. `total` is how many rows there were before cutting."""
-        cells = [[cell if isinstance(cell, list) else [cell] for cell in row] for row in (header, *rows)]
-        self.blocks.append(Table(list(map(list, cells))))
-        if total is not None and total > len(cells) - 1:
-            self.say(f"({total - len(cells) + 1:,} more of {total:,} are not shown.)")
+        cells = [[_inline(cell) for cell in row] for row in (header, *rows)]
+        columns = max(map(len, cells))
+        for row in cells:
+            row.extend([""] for _ in range(columns - len(row)))
+        self.blocks.append(Table(cells))
+        shown = len(cells) - 1
+        if total is not None and total > shown:
+            self.say(f"({total - shown:,} more of {total:,} are not shown.)")
 
     def text(self) -> str:
-        parts = []
-        for block in self.blocks:
-            if isinstance(block, Heading):
-                parts.append(f"{printable(block.words)}\n{'=-'[block.level > 1] * len(block.words)}")
-            elif isinstance(block, Paragraph):
-                parts.append(_inline(block.parts, printable, False))
-            else:
-                rows = _cells(block, printable)
-                widths = [max(map(len, column)) for column in zip(*rows)]
-                parts.append("\n".join(("  " + "   ".join(map(str.ljust, row, widths))).rstrip() for row in rows))
-        return "\n\n".join(parts) + "\n"
+        return "\n\n".join(map(_text_block, self.blocks)) + "\n"
 
     def markdown(self) -> str:
-        parts = []
-        for block in self.blocks:
-            if isinstance(block, Heading):
-                parts.append(f"{'#' * (block.level + 2)} {markdown_text(block.words)}")
-            elif isinstance(block, Paragraph):
-                parts.append(_inline(block.parts, markdown_text, True))
-            else:
-                header, *rows = _cells(block, markdown_text, True)
-                parts.append("\n".join(f"| {' | '.join(row)} |" for row in (header, [":--"] * len(header), *rows)))
-        return "\n\n".join(parts) + "\n"
+        return "\n\n".join(map(_markdown_block, self.blocks)) + "\n"
 
     def latex(self, *, standalone: bool = True) -> str:
-        """A whole document, or a body that needs the packages amsmath, array and longtable."""
-        parts = []
-        for block in self.blocks:
-            if isinstance(block, Heading):
-                parts.append(f"\\filbreak\\{'sub' * (block.level - 1)}section*{{{latex_text(block.words)}}}")
-            elif isinstance(block, Paragraph):
-                line = _inline(block.parts, latex_text, True)
-                parts.append("\\filbreak " * line.endswith(":") + line)  # it stays with the table that it introduces
-            else:
-                header, *rows = (" & ".join(row) + r" \\" for row in _cells(block, latex_text, True))
-                lines = [rf"\begin{{longtable}}{{{_columns(block)}}}", header + r" \hline \endhead", *rows]
-                parts.append("\n".join([*lines, r"\end{longtable}"]))
-        # TeX does not break a formula at a comma unless it is told that it may.
-        body = _FORMULA.sub(lambda match: match[0].replace(", ", r",\allowbreak "), "\n\n".join(parts)) + "\n"
-        return f"{_PREAMBLE}{body}\\end{{document}}\n" if standalone else body
+        """A whole document, or a body that needs one column and the packages amsmath, array and longtable."""
+        return lay_out(self.blocks, standalone=standalone)
 
     def html(self) -> str:
-        parts = []
-        for block in self.blocks:
-            if isinstance(block, Heading):
-                parts.append(f"<p><b>{html.escape(block.words)}</b></p>")
-            elif isinstance(block, Paragraph):
-                parts.append(f"<p>{_inline(block.parts, html.escape, False)}</p>")
-            else:
-                rows = _cells(block, html.escape)
-                tags = ["th"] + ["td"] * len(rows)
-                lines = ("".join(f"<{tag}>{cell}</{tag}>" for cell in row) for tag, row in zip(tags, rows))
-                parts.append("<table>" + "".join(f"<tr>{line}</tr>" for line in lines) + "</table>")
-        return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(parts)}</div>'
+        content = "".join(map(_html_block, self.blocks))
+        return f'<div class="tex2jax_ignore mathjax_ignore">{content}</div>'
 
     def render(self, format: str) -> str:
         if format not in FORMATS:
             raise InputError(f"the format must be one of {', '.join(FORMATS)}, not {format!r}")
-        return {"text": self.text, "markdown": self.markdown, "latex": self.latex}[format]()
+        renderers = {"text": self.text, "markdown": self.markdown, "latex": self.latex}
+        return renderers[format]()
 
     def save(self, path: FilePath, format: str | None = None) -> None:
         """The format follows the suffix (`.tex`, `.md` or `.txt`) unless it is given."""
@@ -144,15 +147,3 @@ class Document:
 
     def __repr__(self) -> str:
         return self.text()
-
-
-def _columns(table: Table) -> str:
-    """Columns of set widths, so that one pass of LaTeX aligns them. They wrap if the page is too narrow."""
-    widths = [
-        max(len(cell.replace("alpha_", "a")) for cell in column) + 2.0 for column in zip(*_cells(table, printable))
-    ]
-    room, page = 1 - 0.025 * len(widths), _LINE_CHARACTERS
-    if sum(widths) > room * page:
-        widths = [width**0.7 for width in widths]
-        page = sum(widths) / room
-    return "".join(rf">{{\raggedright\arraybackslash}}p{{{width / page:.3f}\linewidth}}" for width in widths)

@@ -1,13 +1,16 @@
-"""Text and formulas for several outputs. Users' names are only ever text, and text is always escaped."""
+"""Numbers and formulas, each as plain text and as LaTeX that can break across lines."""
 
 import re
-import unicodedata
 from fractions import Fraction
 from typing import Any, NamedTuple
 
 from exactpomdp.rational import approximate, brief, is_symbolic
+from exactpomdp.teach.escapes import GREEK, LAST_RESORT_BREAK, latex_text, pieces, printable
+
+__all__ = ["MAX_ENTRIES", "Math", "factor", "joined", "math", "number", "printable"]
 
 MAX_ENTRIES = 8
+_LONGEST_STACKED = 24  # characters above or below a fraction's bar
 _LATEX_WORDS = {
     "gamma": r"\gamma ",
     "alpha": r"\alpha ",
@@ -21,21 +24,9 @@ _LATEX_WORDS = {
     "...": r"\dots ",
 }
 _LATEX_WORD = re.compile("|".join(map(re.escape, _LATEX_WORDS)))
-_LATEX_TEXT = {
-    **{char: "\\" + char for char in "#$%&_{}"},
-    **{char: "{" + char + "}" for char in "[]*"},
-    "\\": r"\textbackslash{}",
-    "^": r"\textasciicircum{}",
-    "~": r"\textasciitilde{}",
-    "<": r"\textless{}",
-    ">": r"\textgreater{}",
-    "|": r"\textbar{}",
-    '"': r"\texttt{\char34}",
-}
-_GREEK = (
-    "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi o pi rho "
-    "varsigma sigma tau upsilon phi chi psi omega"
-)
+_IDENTIFIER = re.compile(r"[A-Za-z][A-Za-z0-9_]*")
+_TEN_DIGITS_OF_MORE = re.compile(r"\d{10}(?=\d{5})")
+_EXPONENT = re.compile(r"e\+?(-?\d+)")
 
 
 class Math(NamedTuple):
@@ -43,71 +34,101 @@ class Math(NamedTuple):
     latex: str
 
 
-def printable(name: str) -> str:
-    """Line breaks and control characters become spaces."""
-    return "".join(char if char.isprintable() else " " for char in name)
+def _symbol(name: str) -> str:
+    """A symbol as it is spelled. SymPy's printer would read parts of the name as accents, fonts and indices."""
+    if name in GREEK:
+        return GREEK[name] + " "
+    is_identifier = _IDENTIFIER.fullmatch(name)
+    if is_identifier and len(name) == 1:
+        return name
+    font = r"\mathit" if is_identifier else r"\textrm"
+    return LAST_RESORT_BREAK.join(f"{font}{{{latex_text(piece)}}}" for piece in pieces(name))
 
 
-def latex_text(words: str) -> str:
-    """Text that pdflatex prints as it is. A character that it has no glyph for appears by its code."""
+def _polynomial(value: Any, names: dict[Any, str]) -> str:
+    import sympy
 
-    def character(char: str) -> str:
-        if char.isascii() or ("\xc0" <= char <= "\xff" and unicodedata.decomposition(char)) or char in "ßæÆøØ":
-            return _LATEX_TEXT.get(char, char)
-        if 0x3B1 <= ord(char) <= 0x3C9 and ord(char) != 0x3BF:
-            return f"$\\{_GREEK.split()[ord(char) - 0x3B1]}$"
-        return f"{{[}}U+{ord(char):04X}{{]}}"
-
-    return re.sub(r"-(?=-)", "-{}", "".join(map(character, unicodedata.normalize("NFC", printable(words)))))
+    has_words = any(len(str(symbol)) > 1 for symbol in names)  # side by side, they would read as one word
+    latex: str = sympy.latex(value, symbol_names=names, mul_symbol="dot" if has_words else None)
+    latex = latex.replace(r"\left(", "(").replace(r"\right)", ")")  # no line breaks between \left and \right
+    return _TEN_DIGITS_OF_MORE.sub(lambda digits: digits[0] + LAST_RESORT_BREAK, latex)
 
 
-def markdown_text(words: str) -> str:
-    return re.sub(r"[\\`*_\[\]<>|#$&~]", r"\\\g<0>", printable(words))
+def _symbolic(value: Any) -> Math:
+    """A ratio of polynomials, in factors. A long one is written with a slash, since a stacked one cannot break."""
+    import sympy
+
+    value = value.factor()
+    names = {symbol: _symbol(str(symbol)) for symbol in value.free_symbols}
+    numerator, denominator = sympy.fraction(value)
+    if denominator == 1:
+        return Math(str(value), _polynomial(value, names))
+    top, bottom = _polynomial(numerator, names), _polynomial(denominator, names)
+    is_short = max(len(str(numerator)), len(str(denominator))) <= _LONGEST_STACKED
+    if is_short and LAST_RESORT_BREAK not in top + bottom:
+        return Math(str(value), rf"\frac{{{top}}}{{{bottom}}}")
+    return Math(str(value), f"({top})/{LAST_RESORT_BREAK}({bottom})")
+
+
+def _power_of_ten(decimal: str) -> str:
+    return _EXPONENT.sub(r" \\times 10^{\1}", decimal)
 
 
 def number(value: Any) -> Math:
     """A fraction, or a decimal marked as approximate if the fraction is too long to read."""
     if is_symbolic(value):
-        import sympy
-
-        value = value.factor()
-        odd = {
-            s: rf"\textrm{{{latex_text(str(s))}}}"
-            for s in value.free_symbols
-            if not re.fullmatch(r"[A-Za-z]\w*", str(s), re.ASCII)
-        }
-        return Math(str(value), sympy.latex(value, symbol_names=odd))
-    shown = brief(Fraction(value))
+        return _symbolic(value)
+    exact = Fraction(value)
+    shown = brief(exact)
+    if shown.startswith("~"):
+        return Math(shown, rf"{{\approx}}{{{_power_of_ten(approximate(exact))}}}")
     if "/" in shown:
-        top, bottom = shown.lstrip("-").split("/")
-        return Math(shown, rf"{'-' * (value < 0)}\tfrac{{{top}}}{{{bottom}}}")
-    latex = re.sub(r"e\+?(-?\d+)", r" \\times 10^{\1}", approximate(Fraction(value)) if "~" in shown else shown)
-    return Math(shown, rf"{{\approx}}{{{latex}}}" if "~" in shown else latex)
+        sign = "-" if exact < 0 else ""
+        return Math(shown, rf"{sign}\tfrac{{{abs(exact.numerator)}}}{{{exact.denominator}}}")
+    return Math(shown, _power_of_ten(shown))
 
 
 def factor(value: Any) -> Math:
     """A number fit to stand in a product."""
     shown = number(value)
-    bare = not shown.text.startswith("-") and not (is_symbolic(value) and not value.is_Symbol)
-    return shown if bare else Math(f"({shown.text})", rf"\left({shown.latex}\right)")
+    is_compound = is_symbolic(value) and not value.is_Symbol
+    if is_compound or shown.text.startswith(("-", "~-")):
+        return Math(f"({shown.text})", f"({shown.latex})")
+    return shown
 
 
 def joined(separator: str, parts: list[Math], most: int = MAX_ENTRIES) -> Math:
+    """The parts in a row. If there are more than `most`, dots stand for some."""
     if len(parts) > most:
         parts = [*parts[: most - 2], math("..."), parts[-1]]
     glue = math(separator)
-    return Math(glue.text.join(part.text for part in parts), glue.latex.join(part.latex for part in parts))
+    text = glue.text.join(part.text for part in parts)
+    latex = glue.latex.join(part.latex for part in parts)
+    return Math(text, latex)
+
+
+def _notation(plain: str) -> Math:
+    """Braces group an index for LaTeX, and are left out of the text."""
+    text = plain.replace("{", "").replace("}", "")
+    latex = _LATEX_WORD.sub(lambda word: _LATEX_WORDS[word[0]], plain)
+    return Math(text, latex)
+
+
+def _formula(value: Any) -> Math:
+    if isinstance(value, Math):
+        return value
+    if isinstance(value, tuple | list):
+        entries = [number(entry) for entry in value]
+        return math("(@)", joined(", ", entries))
+    return number(value)
 
 
 def math(template: str, *values: Any) -> Math:
     """A formula written in plain notation, with a number, vector or formula in place of each "@"."""
-
-    def convert(value: Any) -> Math:
-        if isinstance(value, Math):
-            return value
-        return math("(@)", joined(", ", list(map(number, value)))) if isinstance(value, tuple | list) else number(value)
-
-    pieces, parts = template.split("@"), [*map(convert, values), Math("", "")]
-    plain = (re.sub("[{}]", "", piece) for piece in pieces)
-    latex = (_LATEX_WORD.sub(lambda match: _LATEX_WORDS[match[0]], piece) for piece in pieces)
-    return Math("".join(x + p.text for x, p in zip(plain, parts)), "".join(x + p.latex for x, p in zip(latex, parts)))
+    opening, *after_each_value = template.split("@")
+    parts = [_notation(opening)]
+    for value, plain in zip(values, after_each_value, strict=True):
+        parts += [_formula(value), _notation(plain)]
+    text = "".join(part.text for part in parts)
+    latex = "".join(part.latex for part in parts)
+    return Math(text, latex)
