@@ -1,0 +1,63 @@
+"""Value functions as figures. Regions and breakpoints are exact; floats only place them on the page."""
+
+from collections.abc import Sequence, Sized
+from typing import Any
+
+from exactpomdp.errors import InputError, expect
+from exactpomdp.geometry.pruning import read_vectors
+from exactpomdp.rational import Vector
+from exactpomdp.teach.pictures.canvas import Picture, Solved, styled
+from exactpomdp.teach.pictures.envelope import draw_envelope
+from exactpomdp.teach.pictures.error import draw_error, slice_through_worst_belief
+from exactpomdp.teach.pictures.slices import Slice, busiest_edge
+from exactpomdp.teach.pictures.triangle import draw_triangle, region
+from exactpomdp.verification import intake
+from exactpomdp.verification.outputs import Vectors
+
+__all__ = ["Picture", "plot", "plot_error", "region"]
+
+
+def _read_dominated(given: Any, states: int) -> list[Vector]:
+    is_empty = isinstance(given, Sized) and getattr(given, "ndim", 1) > 0 and len(given) == 0
+    return [] if is_empty else read_vectors(given, states)
+
+
+def plot(solution: Solved, *, between: Sequence[Any] | None = None, dominated: Any = None) -> Picture:
+    """The envelope for two states, the regions for three, and otherwise a slice `between` two beliefs.
+
+    `dominated` gives the grey lines of an envelope or a slice. For two states they are by default what the last
+    backup dropped.
+    """
+    expect(solution, Solved, "a POMDP's solution")
+    model, states = solution.model, len(solution.model.states)
+    losers = None if dominated is None else _read_dominated(dominated, states)
+    with styled():
+        if between is not None:
+            return draw_envelope(solution, Slice.between(model, between), losers)
+        if states == 2:
+            return draw_envelope(solution, Slice.whole(model), losers)
+        if states != 3:
+            return draw_envelope(solution, busiest_edge(solution), losers)
+        if losers:
+            raise InputError(
+                "a dominated vector has no region on the triangle: leave out dominated=, "
+                "or give between=(b, c) to draw it as a line on a slice"
+            )
+        return draw_triangle(solution)
+
+
+def plot_error(solution: Solved, output: Any, *, between: Sequence[Any] | None = None) -> Picture:
+    """A numerical solver's vectors (or file) minus the solution. The default slice passes the worst belief."""
+    expect(solution, Solved, "a POMDP's solution")
+    model = solution.model
+    given = intake.take(model, output, horizon=solution.horizon)
+    if not isinstance(given, Vectors):
+        raise InputError("the error can be drawn only for vectors")
+    with styled():
+        if between is not None:
+            cut = Slice.between(model, between)
+        elif len(model.states) == 2:
+            cut = Slice.whole(model)
+        else:
+            cut = slice_through_worst_belief(solution, given.stage)
+        return draw_error(solution, given.stage, cut)

@@ -1,0 +1,170 @@
+"""The figure under every plot. Text is measured and wrapped, and the figure grows to hold it.
+
+Lengths are in points. Matplotlib is imported only once a plot is made.
+"""
+
+from __future__ import annotations
+
+import io
+import textwrap
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from fractions import Fraction
+from pathlib import Path
+from typing import TYPE_CHECKING, TypeAlias
+
+from exactpomdp.clock import checkpoint
+from exactpomdp.errors import InputError, MissingExtraError
+from exactpomdp.formats.files import FilePath, write_atomically
+from exactpomdp.rational import approximate, text
+from exactpomdp.solvers.solution import FiniteSolution, InfiniteSolution
+from exactpomdp.teach.markup import printable
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+Solved: TypeAlias = FiniteSolution | InfiniteSolution
+FONT_SIZE = 13
+SMALL_FONT_SIZE = 11
+LINE_SPACING = 1.3
+INK = "#333333"
+_TITLE_SIZE = 15
+POINTS_PER_INCH = 72
+_HINTING = 1.06  # letters are fitted to pixels, which can make a line this much longer
+
+
+@contextmanager
+def styled() -> Iterator[None]:
+    try:
+        import matplotlib
+    except ImportError:
+        raise MissingExtraError("plotting", "plot") from None
+    style = matplotlib.rc_context(
+        {
+            "font.size": FONT_SIZE,
+            "text.usetex": False,
+            "axes.spines.top": False,
+            "axes.spines.right": False,
+            "hatch.linewidth": 0.7,
+            "legend.frameon": False,
+            "svg.hashsalt": "exactpomdp",
+        }
+    )
+    try:
+        with style:
+            yield
+    except OverflowError:
+        raise InputError("the values are too large to draw: scale the rewards down") from None
+
+
+@dataclass(frozen=True)
+class Picture:
+    """`figure` is an ordinary Matplotlib figure, which may be restyled before saving."""
+
+    figure: Figure
+
+    def render(self, format: str = "png", dpi: int = 200) -> bytes:
+        if format not in ("png", "svg", "pdf"):
+            raise InputError(f"a picture can be saved as .png, .svg or .pdf, not .{format}")
+        checkpoint()
+        buffer = io.BytesIO()
+        with styled():
+            self.figure.savefig(buffer, format=format, dpi=dpi)
+        return buffer.getvalue()
+
+    def save(self, path: FilePath) -> None:
+        format = Path(path).suffix.lower().lstrip(".")
+        write_atomically(path, self.render(format))
+
+    def _repr_png_(self) -> bytes:
+        return self.render(dpi=80)
+
+
+def text_width(words: str, size: float) -> float:
+    """At least the width of the longest line."""
+    from matplotlib.font_manager import FontProperties
+    from matplotlib.textpath import text_to_path
+
+    font = FontProperties(size=size)
+    widest = 0.0
+    for line in words.split("\n"):
+        checkpoint()
+        width, _, _ = text_to_path.get_text_width_height_descent(line, font, ismath=False)
+        widest = max(widest, width)
+    return _HINTING * widest
+
+
+def text_height(words: str, size: float) -> float:
+    return (words.count("\n") + 1) * LINE_SPACING * size
+
+
+def wrapped(words: str, size: float, width: float) -> str:
+    """The words in lines that fit the width. A name is cut only if it is longer than a line."""
+    lines = words = printable(words)
+    columns = len(words)
+    while columns > 1 and (found := text_width(lines, size)) > width:
+        columns = max(1, int(columns * width / found))
+        lines = textwrap.fill(words, columns, break_on_hyphens=False)
+    return lines
+
+
+def short(x: Fraction) -> str:
+    exact = text(x)
+    return exact if len(exact) <= 9 else "\N{ALMOST EQUAL TO}" + approximate(x, 3)
+
+
+def counted(count: int, thing: str) -> str:
+    return f"{count:,} {thing}" if count == 1 else f"{count:,} {thing}s"
+
+
+def solution_title(solution: Solved) -> str:
+    horizon = "infinite horizon" if solution.horizon is None else f"horizon {solution.horizon}"
+    what = "Optimal value" if solution.is_exact else f"Lower bound within {approximate(solution.slack, 2, 'ROUND_UP')}"
+    return f"{what}, {horizon}: {counted(len(solution.stage), 'vector')}"
+
+
+class Canvas:
+    """A figure with one pair of axes. `height` is theirs, with their ticks; all other text adds to it."""
+
+    def __init__(self, title: str, width: float = 648, height: float = 315) -> None:
+        from matplotlib.figure import Figure
+
+        self.width = width
+        self.figure = Figure(figsize=(width / POINTS_PER_INCH, height / POINTS_PER_INCH), layout="constrained")
+        self.figure.suptitle(self._make_room(title, _TITLE_SIZE, 0.95), fontsize=_TITLE_SIZE)
+        self.axes = self.figure.add_subplot()
+
+    def grow(self, height: float) -> None:
+        self.figure.set_figheight(self.figure.get_figheight() + height / POINTS_PER_INCH)
+
+    def _make_room(self, words: str, size: float, share_of_width: float) -> str:
+        lines = wrapped(words, size, share_of_width * self.width)
+        self.grow(text_height(lines, size))
+        return lines
+
+    def note(self, words: str) -> None:
+        """A remark between the title and the plot."""
+        self.axes.set_title(self._make_room(words, SMALL_FONT_SIZE, 0.72), fontsize=SMALL_FONT_SIZE)
+
+    def label_axes(self, along: str, up: str) -> None:
+        """For a slice, which runs from 0 to 1."""
+        # Without parse_math=False, the part of a name between two dollar signs would be read as a formula.
+        self.axes.set_xlabel(self._make_room(along, FONT_SIZE, 0.72), parse_math=False)
+        self.axes.set_ylabel(up)
+        self.axes.set_xlim(0, 1)
+        self.axes.tick_params(pad=5)
+        self.axes.yaxis.set_major_formatter(self._height_label)
+
+    def _height_label(self, y: float, _position: float) -> str:
+        """The whole number. Matplotlib would put a common factor above the axis, where the breakpoints are."""
+        bottom, top = self.axes.get_ylim()
+        is_rounding_noise = abs(y) < 1e-9 * abs(top - bottom)
+        return "0" if is_rounding_noise else f"{y:.14g}".replace("-", "\N{MINUS SIGN}")
+
+    def axes_width(self) -> float:
+        """As laid out with the text so far."""
+        engine = self.figure.get_layout_engine()
+        assert engine is not None
+        engine.execute(self.figure)
+        return self.axes.get_position().width * self.width

@@ -1,0 +1,63 @@
+"""Another solver's value function minus ours, along a slice."""
+
+from bisect import bisect_left
+from collections.abc import Sequence
+from fractions import Fraction
+from operator import attrgetter
+
+from exactpomdp.clock import checkpoint
+from exactpomdp.geometry import Geometry
+from exactpomdp.rational import ONE, ZERO, approximate
+from exactpomdp.solvers.stage import Stage, gap
+from exactpomdp.teach.palette import colour
+from exactpomdp.teach.pictures.canvas import INK, Canvas, Picture, Solved, counted, short
+from exactpomdp.teach.pictures.slices import Piece, Slice, upper_envelope
+
+_VERMILION = 1  # in the palette
+
+
+def slice_through_worst_belief(solution: Solved, output: Stage) -> Slice:
+    """From a corner, through the worst belief, to the opposite face; on its own face if it lies on one."""
+    # The float filter's workspace is states by states, so it is used only where the vectors are as large.
+    geometry = Geometry(floats=len(solution.model.states) <= len(solution.stage) + len(output))
+    shortfall = gap(solution.stage, output, geometry)
+    excess = gap(output, solution.stage, geometry)
+    _, worst, _ = max(shortfall, excess)
+
+    def distance_from_middle(s: int) -> tuple[bool, Fraction]:
+        """Of the worst belief, on the slice from corner s. A corner that is the belief itself comes last."""
+        return worst[s] == 1, abs(2 * worst[s] - 1)
+
+    corner = min(range(len(worst)), key=distance_from_middle)
+    if worst[corner] == 1:  # the model has one state
+        return Slice.between(solution.model, [worst, worst])
+    opposite = {s: p / (1 - worst[corner]) for s, p in enumerate(worst) if p and s != corner}
+    return Slice.between(solution.model, [{corner: 1}, opposite])
+
+
+def _height(pieces: Sequence[Piece], x: Fraction) -> Fraction:
+    piece = pieces[bisect_left(pieces, x, key=attrgetter("high"))]
+    return piece.line.at(x)
+
+
+def draw_error(solution: Solved, output: Stage, cut: Slice) -> Picture:
+    ours = upper_envelope(cut.lines(solution.vectors))
+    theirs = upper_envelope(cut.lines(output))
+    # The error is linear between the breakpoints of the two.
+    breakpoints = {piece.low for piece in [*ours, *theirs]}
+    errors = {}
+    for x in sorted(breakpoints | {ZERO, ONE}):
+        checkpoint()
+        errors[x] = _height(theirs, x) - _height(ours, x)
+    worst = max(errors, key=lambda x: abs(errors[x]))
+
+    canvas = Canvas(f"The output's error: {counted(len(output), 'vector')} against {len(solution.stage):,}")
+    xs = [float(x) for x in errors]
+    ys = [float(error) for error in errors.values()]
+    canvas.axes.axhline(0, color=INK, linewidth=0.8)
+    canvas.axes.fill_between(xs, ys, color=colour(_VERMILION, 0.2))
+    canvas.axes.plot(xs, ys, color=colour(_VERMILION), linewidth=2)
+    canvas.axes.plot(float(worst), float(errors[worst]), "o", color="black", markersize=5, clip_on=False, zorder=4)
+    canvas.note(f"largest: {approximate(errors[worst], 4)} at {short(worst)}")
+    canvas.label_axes(cut.label, "output minus exact value" if solution.is_exact else "output minus lower bound")
+    return Picture(canvas.figure)

@@ -1,0 +1,124 @@
+"""For three states: the triangle of beliefs, divided into the regions on which each vector is best."""
+
+from collections.abc import Sequence
+from operator import mul, sub
+from typing import NamedTuple
+
+from exactpomdp.clock import checkpoint
+from exactpomdp.geometry import Geometry
+from exactpomdp.rational import IntVector, Vector, normalised
+from exactpomdp.teach.pictures.canvas import (
+    FONT_SIZE,
+    INK,
+    Canvas,
+    Picture,
+    Solved,
+    solution_title,
+    text_height,
+    text_width,
+    wrapped,
+)
+from exactpomdp.teach.pictures.legend import Tie, action_entries, add_legend, looks
+
+_HEIGHT = 0.75**0.5
+_CORNERS = ((0.0, 0.0), (1.0, 0.0), (0.5, _HEIGHT))
+_NAME_GAP = 0.025
+# In points.
+_SIDE = 420
+_LEAST_MARGIN = 60
+_PADDING = 20
+
+
+class _Corner(NamedTuple):
+    """A belief as integer weights, and the edge that leaves it: the beliefs b with edge . b = 0."""
+
+    weights: IntVector
+    edge: IntVector
+
+
+def _meet(first: IntVector, second: IntVector) -> IntVector:
+    """Where two edges cross in the triangle. Working from the edges keeps the integers from growing with each cut."""
+    (a, b, c), (x, y, z) = first, second
+    return abs(b * z - c * y), abs(c * x - a * z), abs(a * y - b * x)
+
+
+def _clipped(polygon: list[_Corner], lead: IntVector) -> list[_Corner]:
+    """The part of a polygon on which lead . b >= 0."""
+    leads = [sum(map(mul, lead, corner.weights)) for corner in polygon]
+    if min(leads, default=0) >= 0:
+        return polygon
+    kept = []
+    for corner, here, at_next in zip(polygon, leads, leads[1:] + leads[:1]):
+        if here == 0 and at_next < 0:  # the cut starts at this very corner
+            kept.append(_Corner(corner.weights, lead))
+        elif here >= 0:
+            kept.append(corner)
+        if here > 0 > at_next:  # the edge leaves the part, and the cut takes over
+            kept.append(_Corner(_meet(corner.edge, lead), lead))
+        elif here < 0 < at_next:  # the edge comes back in
+            kept.append(_Corner(_meet(corner.edge, lead), corner.edge))
+    return kept
+
+
+def region(vector: IntVector, rivals: Sequence[IntVector]) -> list[Vector]:
+    """The corners, in order, of the polygon on which a vector is best."""
+    polygon = [_Corner((1, 0, 0), (0, 0, 1)), _Corner((0, 1, 0), (1, 0, 0)), _Corner((0, 0, 1), (0, 1, 0))]
+    for rival in rivals:
+        checkpoint()
+        polygon = _clipped(polygon, tuple(map(sub, vector, rival)))
+    return [normalised(corner.weights) for corner in polygon]
+
+
+def _point(belief: Vector) -> tuple[float, float]:
+    _, right, top = map(float, belief)
+    return right + top / 2, top * _HEIGHT
+
+
+def _canvas_with_names(solution: Solved) -> Canvas:
+    """The states' names are at the corners, and the margins are as wide as they need."""
+    names = [wrapped(name, FONT_SIZE, 0.8 * _SIDE) for name in solution.model.states]
+    left, right, top = names
+    overhang = max(text_width(left, FONT_SIZE), text_width(right, FONT_SIZE)) / 2
+    # These three are in sides of the triangle.
+    beside = max(overhang + _PADDING, _LEAST_MARGIN) / _SIDE
+    below = 2 * _NAME_GAP + max(text_height(left, FONT_SIZE), text_height(right, FONT_SIZE)) / _SIDE
+    above = 2 * _NAME_GAP + text_height(top, FONT_SIZE) / _SIDE
+
+    width = _SIDE * (1 + 2 * beside) + _PADDING
+    height = _SIDE * (below + _HEIGHT + above) + _PADDING
+    canvas = Canvas(solution_title(solution), width, height)
+    canvas.axes.set(xlim=(-beside, 1 + beside), ylim=(-below, _HEIGHT + above), aspect="equal")
+    canvas.axes.set_axis_off()
+    for name, (x, y) in zip(names, _CORNERS):
+        offset, edge = (_NAME_GAP, "bottom") if y > 0 else (-_NAME_GAP, "top")
+        canvas.axes.text(x, y + offset, name, ha="center", va=edge, parse_math=False)
+    return canvas
+
+
+def draw_triangle(solution: Solved) -> Picture:
+    from matplotlib.collections import PolyCollection
+    from matplotlib.patches import Polygon
+
+    stage = solution.stage
+    useful = Geometry().prune(stage.numerators)
+    rivals = [stage.numerators[i] for i in useful]
+    polygons: dict[Tie, list[list[tuple[float, float]]]] = {}
+    for i in useful:
+        tie = tuple(sorted({plan.action for plan in stage.plans[i]}))
+        corners = region(stage.numerators[i], rivals)
+        polygons.setdefault(tie, []).append([_point(belief) for belief in corners])
+
+    canvas = _canvas_with_names(solution)
+    tie_looks = looks(polygons)
+    border = 1.2 if len(useful) < 60 else 0.4
+    for tie, look in tie_looks.items():
+        checkpoint()
+        fills = PolyCollection(
+            polygons[tie], facecolor=look.fill, hatch=look.hatch, edgecolor=look.hatch_colour, linewidth=0
+        )
+        borders = PolyCollection(polygons[tie], facecolor="none", edgecolor="white", linewidth=border, zorder=2)
+        canvas.axes.add_collection(fills)
+        canvas.axes.add_collection(borders)
+    canvas.axes.add_patch(Polygon(_CORNERS, fill=False, edgecolor=INK, linewidth=1.4, zorder=3))
+    add_legend(canvas, action_entries(solution.model.actions, tie_looks))
+    return Picture(canvas.figure)

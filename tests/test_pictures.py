@@ -1,0 +1,220 @@
+"""Every word on a plot is inside the figure and clear of the others, and nothing is left out in silence."""
+
+import io
+import re
+import tracemalloc
+from fractions import Fraction as F
+from itertools import combinations
+
+import numpy as np
+import pytest
+from helpers import run_python
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.image import imread
+from matplotlib.text import Text
+
+import exactpomdp as ep
+from exactpomdp import teach
+from exactpomdp.clock import time_limit
+from exactpomdp.errors import TimeLimitError
+from exactpomdp.teach.pictures import region
+
+
+def names(stem, count, length=30, filler="W"):
+    return [f"{stem}{i}".ljust(length, filler) for i in range(count)]
+
+
+def one_step(rewards, length=30, filler="W", actions=None):
+    """A solution whose vectors are the given rewards."""
+    model = ep.POMDP(
+        states=names("s", len(rewards[0]), length, filler),
+        actions=actions or names("a", len(rewards), length, filler),
+        observations=1,
+        transition="identity",
+        observation="uniform",
+        reward=rewards,
+        discount=1,
+    )
+    return ep.solve(model, 1)
+
+
+def tangents(beliefs):
+    """Tangents to the sum of squares, so each is best around its own belief."""
+    return [[2 * p - sum(q * q for q in belief) for p in belief] for belief in beliefs]
+
+
+def on_line(count):
+    return tangents([(F(i, count - 1), 1 - F(i, count - 1)) for i in range(count)])
+
+
+def on_triangle(n):
+    return tangents([(F(i, n), F(j, n), F(n - i - j, n)) for i in range(n + 1) for j in range(n + 1 - i)])
+
+
+def drawn_texts(picture, monkeypatch, dpi):
+    """Each text that is really drawn, and its box."""
+    found, draw = {}, Text.draw
+
+    def record(text, renderer):
+        draw(text, renderer)
+        if text.get_visible() and text.get_text():
+            found[id(text)] = text.get_text(), text.get_window_extent(renderer)
+
+    monkeypatch.setattr(Text, "draw", record)
+    FigureCanvasAgg(picture.figure)
+    picture.figure.set_dpi(dpi)
+    picture.render(dpi=dpi)
+    return list(found.values())
+
+
+def legend_labels(picture):
+    return ["".join(text.get_text().split()) for text in picture.figure.legends[0].get_texts()]
+
+
+MIXED = [[F(1, 7)] * 7, [F(i, 21) for i in range(7)]]
+SEVEN = [[int(s == a) for s in range(7)] for a in range(7)]
+CROWDED = [[0, 1], [F(1, 3), 1 - F(1, 10**6)], [F(9, 10), F(1, 2)], [F(9, 10) + F(1, 10**7), 0]]
+PICTURES = {
+    "tiger": lambda: teach.plot(ep.solve(ep.examples.tiger(), 2)),
+    "many breakpoints": lambda: teach.plot(ep.solve(ep.examples.tiger(discount="19/20"), 14)),
+    "long names": lambda: teach.plot(one_step(on_line(4))),
+    "many actions": lambda: teach.plot(one_step(on_line(26), filler="n")),
+    "ties": lambda: teach.plot(one_step(on_line(3) * 5 + on_line(3)[:1] * 20)),
+    "huge values": lambda: teach.plot(one_step([[x * 10**30 for x in row] for row in CROWDED], 3)),
+    "nearly flat": lambda: teach.plot(one_step([[x - 10**9 for x in row] for row in CROWDED])),
+    "slice": lambda: teach.plot(one_step(SEVEN), between=MIXED),
+    "one state": lambda: teach.plot(one_step([[1], [2]])),
+    "no action": lambda: teach.plot(ep.solve(ep.examples.machine_maintenance(), 0)),
+    "triangle": lambda: teach.plot(one_step(on_triangle(5), filler="n")),
+    "triangle with ties": lambda: teach.plot(one_step(on_triangle(1) * 4)),
+    "endless names": lambda: teach.plot(one_step(on_triangle(1), 200)),
+    "error": lambda: teach.plot_error(one_step(SEVEN), [[F(1, 7) + F(1, 10**12)] * 7], between=MIXED),
+    "no error": lambda: teach.plot_error(one_step([[1], [2]]), [[2]]),
+}
+
+
+@pytest.mark.filterwarnings("error::UserWarning")
+@pytest.mark.parametrize(("name", "dpi"), [(name, 80) for name in PICTURES] + [("ties", 200), ("triangle", 200)])
+def test_no_text_is_clipped_or_overlaps(monkeypatch, name, dpi):
+    picture = PICTURES[name]()
+    texts = drawn_texts(picture, monkeypatch, dpi)
+    page, axes = picture.figure.bbox, picture.figure.axes[0]
+    assert len(texts) >= 4
+    for words, box in texts:
+        assert page.contains(*box.min) and page.contains(*box.max), words
+        assert not (axes.axison and box.overlaps(axes.bbox)), words
+    for (first, box), (second, other) in combinations(texts, 2):
+        assert not box.overlaps(other), (first, second)
+    for legend in picture.figure.legends:
+        box = legend.get_window_extent()
+        assert page.contains(*box.min) and page.contains(*box.max) and not box.overlaps(axes.bbox)
+    assert axes.bbox.width > 5.5 * dpi and axes.bbox.height > 3 * dpi
+    heights = [label.get_text() for label in axes.get_yticklabels()]
+    assert len(set(heights)) == len(heights)
+
+
+@pytest.mark.parametrize("rewards", [on_line(4), on_triangle(1) + tangents([[F(1, 3)] * 3])])
+def test_every_name_reaches_the_legend_as_text(rewards):
+    actions = ["_wait", "_nolegend_", r"$\nosuchmacro$", "W" * 90]
+    picture = teach.plot(one_step(rewards, filler="$", length=4, actions=actions))
+    assert legend_labels(picture) == actions
+    assert picture.render("pdf").startswith(b"%PDF")
+
+
+def test_a_long_tie_says_how_many_it_leaves_out():
+    picture = teach.plot(one_step([[1, 1]] * 15, actions=list("abcdefghijklmno")))
+    assert legend_labels(picture) == ["or".join("abcdefghijkl") + "or3more"]
+
+
+def test_many_actions_and_ties_all_look_different():
+    singles = on_line(40)
+    # Action 0 is tied with action 40 and no other, and so on: these ties have the colours of the single actions.
+    picture = teach.plot(one_step(singles + singles[:9], length=3))
+    swatches = picture.figure.legends[0].legend_handles
+    assert len({(swatch.get_facecolor()[:3], swatch.get_hatch()) for swatch in swatches}) == 40
+    bands = picture.figure.axes[0].patches
+    assert len({(band.get_facecolor(), band.get_hatch()) for band in bands}) == 40
+    assert [band.get_hatch() for band in bands] == [swatch.get_hatch() for swatch in swatches]
+
+
+def test_the_ninth_actions_region_is_not_painted_like_the_firsts():
+    rewards = [[1, 0, 0], *[[-1, -1, -1]] * 7, [0, 1, 0]]
+    picture = teach.plot(one_step(rewards, length=2))
+    picture.figure.set_dpi(100)
+    pixels = imread(io.BytesIO(picture.render(dpi=100)))[::-1]
+
+    def colours_near(point):
+        x, y = map(int, picture.figure.axes[0].transData.transform(point))
+        return len(np.unique(pixels[y - 15 : y + 15, x - 15 : x + 15].reshape(-1, 4), axis=0))
+
+    assert colours_near((0.3, 0.2)) == 1 < colours_near((0.7, 0.2))
+
+
+def test_dominated_vectors_are_drawn_or_refused():
+    solution = one_step(on_triangle(1), length=2)
+    with pytest.raises(ep.InputError, match="between="):
+        teach.plot(solution, dominated=[[0, -1, 0]])
+    assert teach.plot(solution, dominated=[]).figure
+    axes = teach.plot(solution, dominated=iter([[0, -1, 0]]), between=["s0", "s1"]).figure.axes[0]
+    assert [list(line.get_ydata()) for line in axes.lines if line.get_color() == "#999999"] == [[0, -1]]
+
+
+@pytest.mark.parametrize("options", [{"between": 3}, {"between": "ab"}, {"between": [None]}, {"dominated": 3}])
+def test_a_bad_option_is_named(tiger, options):
+    with pytest.raises(ep.InputError):
+        teach.plot(ep.solve(tiger, 1), **options)
+
+
+def note(picture):
+    return " ".join(picture.figure.axes[0].get_title().split())
+
+
+def test_the_picture_says_what_it_leaves_out(tiger):
+    solution = one_step([[0, 1], [1, 0]])
+    assert note(teach.plot(solution)) == ""
+    assert note(teach.plot(solution, dominated=[[0, 0], [-99, -99]])) == "Shown: 1 of 2 dominated lines."
+    picture = teach.plot(solution, dominated=[[F(i, 1000), 0] for i in range(450)])
+    drawn = sum(line.get_color() == "#999999" for line in picture.figure.axes[0].lines)
+    assert drawn < 450 and note(picture) == f"Shown: {drawn} of 450 dominated lines."
+
+    picture = teach.plot(ep.solve(tiger, 0, terminal=on_line(301)))
+    labels = len(picture.figure.axes[0].child_axes[0].get_xticks())
+    assert re.fullmatch(rf"Shown: \d+ of 301 lines beyond their pieces, {labels} of 300 breakpoint .*", note(picture))
+    assert "of the same action are left out" in note(teach.plot(ep.solve(tiger, 6)))
+
+
+def test_the_error_is_the_difference_at_every_breakpoint():
+    curve = teach.plot_error(one_step([[0, 4], [4, 0]]), [[3, 3], [-4, 4]]).figure.axes[0].lines[1]
+    assert curve.get_xydata().tolist() == [[0, 0], [1 / 8, -1 / 2], [1 / 2, 1], [1, -1]]
+
+
+def test_a_time_limit_holds_in_every_long_loop(tiger, ticking_clock):
+    """The clock ticks a millisecond at each checkpoint, so these pass only if the loops look at it."""
+    line = ep.solve(tiger, 0, terminal=on_line(600))
+    few, wide = one_step([[0, 1], [1, 0]]), one_step([[int(s == a) for s in range(40)] for a in range(2)])
+    for call in (
+        lambda: region((0, 0, 0), [(-1, -1, -1)] * 600),
+        lambda: teach.plot(line, dominated=[]),
+        lambda: teach.plot(few, dominated=[[-i, 0] for i in range(600)]),
+        lambda: teach.plot(wide),
+        lambda: teach.plot_error(few, on_line(600)),
+    ):
+        with pytest.raises(TimeLimitError), time_limit(0.5):
+            call()
+
+
+def test_nothing_is_states_by_states_in_size():
+    size = 1000
+    solution = one_step([[s % 2 for s in range(size)], [1 - s % 2 for s in range(size)]], length=5)
+    teach.plot(one_step([[0, 1]]))  # so that nothing is imported while memory is traced
+    tracemalloc.start()
+    try:
+        teach.plot(solution)
+        teach.plot_error(solution, solution.vectors[:1])
+        assert tracemalloc.get_traced_memory()[1] < 4 * size**2
+    finally:
+        tracemalloc.stop()
+
+
+def test_matplotlib_loads_only_for_a_plot():
+    assert run_python("import sys, exactpomdp.teach; print('matplotlib' in sys.modules)") == "False\n"
