@@ -3,10 +3,10 @@
 `checker`, `teach` and `testing` are subpackages. Nothing heavy is imported until it is needed.
 """
 
-import importlib
-from typing import Any
+import sys
+from types import ModuleType
 
-from exactpomdp.certify import certificate, write_certificate
+from exactpomdp import examples, symbolic
 from exactpomdp.errors import (
     ExactPOMDPError,
     FormatError,
@@ -17,27 +17,27 @@ from exactpomdp.errors import (
     UndecidableError,
 )
 from exactpomdp.formats.alpha import read_alpha, write_alpha
+from exactpomdp.formats.models import load, load_mdp, loads
 from exactpomdp.formats.pg import read_pg, write_pg
-from exactpomdp.formats.pomdp_reader import load, load_mdp, loads
 from exactpomdp.formats.pomdp_writer import dumps, save
 from exactpomdp.formats.stored import load_solution, save_solution
 from exactpomdp.geometry import largest_gap, prune
-from exactpomdp.model import examples
-from exactpomdp.model.display import Displayable
-from exactpomdp.model.graph import PlanGraph
 from exactpomdp.model.mdp import MDP
-from exactpomdp.model.policy import simulate
 from exactpomdp.model.pomdp import POMDP
-from exactpomdp.model.tree import PolicyTree
+from exactpomdp.policy.graph import PlanGraph
+from exactpomdp.policy.running import simulate
+from exactpomdp.policy.tree import PolicyTree
+from exactpomdp.provers import certificate, write_certificate
 from exactpomdp.rational import text as to_text
-from exactpomdp.solvers import mdp, symbolic
+from exactpomdp.solvers import mdp
 from exactpomdp.solvers.comparison import compare
-from exactpomdp.solvers.dispatch import exhaustive, solve
-from exactpomdp.solvers.mdp import MDPSolution, blind_bound, qmdp_bound
-from exactpomdp.solvers.recursion import value
-from exactpomdp.solvers.solution import FiniteSolution, InfiniteSolution, Interrupted
+from exactpomdp.solvers.exact.recursion import value
+from exactpomdp.solvers.stopping import Interrupted
+from exactpomdp.solving import blind_bound, exhaustive, qmdp_bound, solve
+from exactpomdp.values.mdp_solution import MDPSolution
+from exactpomdp.values.solutions import FiniteSolution, InfiniteSolution
+from exactpomdp.verification.pipeline import verify
 from exactpomdp.verification.report import Report
-from exactpomdp.verification.verify import verify
 
 __version__ = "0.1.0"
 __all__ = [
@@ -86,10 +86,14 @@ __all__ = [
     "write_pg",
 ]
 
-Displayable.renderer = lambda item: importlib.import_module("exactpomdp.teach.summaries").mimebundle(item)
 
-
-def __getattr__(name: str) -> Any:
-    if name in ("checker", "teach", "testing"):
-        return importlib.import_module(f"exactpomdp.{name}")
-    raise AttributeError(f"module 'exactpomdp' has no attribute {name!r}")
+def __getattr__(name: str) -> ModuleType:
+    if name == "checker":
+        import exactpomdp.checker
+    elif name == "teach":
+        import exactpomdp.teach
+    elif name == "testing":
+        import exactpomdp.testing  # noqa: F401
+    else:
+        raise AttributeError(f"module 'exactpomdp' has no attribute {name!r}")
+    return sys.modules[f"{__name__}.{name}"]

@@ -8,11 +8,13 @@ class ExactPOMDPError(Exception):
 
 
 class InputError(ExactPOMDPError, ValueError):
-    """A number, model, belief, option or file that cannot be used."""
+    """A number, model, belief, option or file that cannot be used. `kind` is a short label for the cause."""
+
+    kind = "syntax"
 
 
 class FormatError(InputError):
-    """A file that cannot be read. `kind` is a short label for the cause."""
+    """A file that cannot be read."""
 
     def __init__(self, message: str, source: str = "", line: int | None = None, kind: str = "syntax") -> None:
         place = ", ".join(filter(None, [source, f"line {line}" if line else ""]))
@@ -24,6 +26,20 @@ class FormatError(InputError):
 
 class RowSumError(InputError):
     """A row of probabilities that does not sum to 1."""
+
+    kind = "row-sum"
+
+
+class UnknownNameError(InputError):
+    """A state, action, observation or node that does not exist."""
+
+    kind = "unknown-name"
+
+
+class TooLargeError(InputError):
+    """Input past a stated limit on its size."""
+
+    kind = "limit"
 
 
 class ImpossibleObservationError(InputError):

@@ -35,6 +35,11 @@ def dot(left, right):
     return sum(x * y for x, y in zip(left, right))
 
 
+def backup(model, continuations):
+    """The library's vector for: take the action, and then follow one vector for each observation."""
+    return ep.PolicyTree(0, [ep.PolicyTree(None, terminal=vector) for vector in continuations]).vector(model)
+
+
 def bayes(model, belief, o):
     """Pr(o | b) and the next belief."""
     weights = [dot(belief, column) * row[o] for column, row in zip(zip(*model.T[0]), model.O[0])]
@@ -64,7 +69,7 @@ def vector_backup_is_bellman_backup(model):
     b, after = distribution("b", size), [sympy.symbols(f"v{o}_:{size}") for o in range(width)]
     branches = [bayes(model, b, o) for o in range(width)]
     future = sum(sympy.together(dot(belief, alpha)) * chance for (chance, belief), alpha in zip(branches, after))
-    return [sympy.cancel(dot(b, model.r[0]) + model.discount * future - dot(b, model.backup(0, after)))]
+    return [sympy.cancel(dot(b, model.r[0]) + model.discount * future - dot(b, backup(model, after)))]
 
 
 def replacement_gains_the_weighted_difference(model):
@@ -74,7 +79,7 @@ def replacement_gains_the_weighted_difference(model):
     old = [sympy.symbols(f"p{o}_:{size}") for o in range(width)]
     differences = []
     for o in range(width):
-        change = dot(b, model.backup(0, [*old[:o], new, *old[o + 1 :]])) - dot(b, model.backup(0, old))
+        change = dot(b, backup(model, [*old[:o], new, *old[o + 1 :]])) - dot(b, backup(model, old))
         terms = product(range(size), repeat=2)
         gain = sum(b[s] * model.T[0][s][t] * model.O[0][t][o] * (new[t] - old[o][t]) for s, t in terms)
         differences.append(sympy.expand(change - model.discount * gain))

@@ -6,7 +6,8 @@ from hypothesis import HealthCheck, settings
 
 import exactpomdp as ep
 from exactpomdp.cli import main
-from exactpomdp.geometry import engine, workers
+from exactpomdp.geometry import scheduling
+from exactpomdp.geometry.filter import loading
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, max_examples=60, suppress_health_check=list(HealthCheck)
@@ -36,9 +37,9 @@ def cli(capsys, tmp_path, monkeypatch):
 @pytest.fixture(scope="module")
 def always_filter():
     """Sends even the smallest contest through the float filter."""
-    workers.load_filter()
+    assert loading.load_filter()
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(engine, "_TOO_SMALL_TO_PACK", 0)
+        patch.setattr(scheduling, "_TOO_SMALL_TO_PACK", 0)
         yield
 
 

@@ -11,7 +11,8 @@ from hypothesis import strategies as st
 
 import exactpomdp as ep
 from exactpomdp import checker
-from exactpomdp.solvers import dispatch, exhaustive
+from exactpomdp.policy import tree
+from exactpomdp.solvers.exact import exhaustive, finite
 from exactpomdp.testing import strategies
 
 
@@ -49,7 +50,7 @@ def test_the_tiger_fails_if_the_exhaustive_sets_disagree(monkeypatch):
         stage = exhaustive.backup(dynamics, previous, geometry)
         return replace(stage, numerators=stage.numerators[1:], plans=stage.plans[1:])
 
-    monkeypatch.setitem(dispatch.BACKUPS, "exhaustive", lossy)
+    monkeypatch.setitem(finite.BACKUPS, "exhaustive", lossy)
     assert "are different at (tiger-right: 1)" in checker.check_tiger().failure
 
 
@@ -150,8 +151,8 @@ def test_the_symbolic_identities_hold_and_can_fail(proofs, monkeypatch, k):
     identity = script["IDENTITIES"][k]
     for shape in script["SHAPES"]:
         assert set(identity(script["general_model"](*shape))) == {0}
-    project = ep.POMDP.project
-    monkeypatch.setattr(ep.POMDP, "project", lambda self, a, o, vector: project(self, a, 1 - o, vector))
+    right = tree.tree_vector
+    monkeypatch.setattr(tree, "tree_vector", lambda model, a, continuations: right(model, a, continuations[::-1]))
     assert set(identity(script["general_model"](2, 2))) != {0}
 
 

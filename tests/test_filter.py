@@ -11,9 +11,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import exactpomdp as ep
-from exactpomdp.geometry import Geometry, kernels
+from exactpomdp.geometry import Geometry
 from exactpomdp.geometry.contest import Contest
-from exactpomdp.geometry.filtered import Filter, to_limbs
+from exactpomdp.geometry.filter import proved
+from exactpomdp.geometry.filter.arrays import Filter, to_limbs
 from exactpomdp.rational import integers
 from exactpomdp.testing import strategies
 
@@ -28,7 +29,7 @@ HARD = st.lists(st.tuples(st.sampled_from([-1, 1, 3, -(2**53) + 1]), POWERS), ma
 
 def float_row(x, y):
     row = np.empty(len(x))
-    kernels.difference(to_limbs([x, y]), 0, 1, row, np.empty(len(x), np.int64))
+    proved.difference(to_limbs([x, y]), 0, 1, row, np.empty(len(x), np.int64))
     return row
 
 
@@ -40,7 +41,7 @@ def test_a_row_has_exact_signs_and_a_small_error(entries):
     assert [(x > 0) - (x < 0) for x in row] == [(d > 0) - (d < 0) for d in change]
     # Some positive factor must bring every true entry within the bound.
     ranges = [
-        (abs(x) * (1 - 5 * U) - F(kernels.TINY_ENTRY), abs(x) * (1 + 5 * U) + F(kernels.TINY_ENTRY), abs(d))
+        (abs(x) * (1 - 5 * U) - F(proved.TINY_ENTRY), abs(x) * (1 + 5 * U) + F(proved.TINY_ENTRY), abs(d))
         for x, d in zip(row, change)
         if d
     ]
@@ -50,9 +51,9 @@ def test_a_row_has_exact_signs_and_a_small_error(entries):
 @pytest.mark.parametrize("terms", [1, 2, 39, 100_000])
 @pytest.mark.parametrize("size", [0.0, 2.0**-300, 1.0, 1e5])
 def test_the_sign_test_refuses_the_largest_possible_error(terms, size):
-    error = float(F(101, 100) * (terms + 5) * U * F(size) + 2 * terms * F(kernels.TINY_ENTRY))
-    assert not kernels.is_positive(np.nextafter(error, np.inf), size, terms)
-    assert kernels.is_positive(20 * error, size, terms)
+    error = float(F(101, 100) * (terms + 5) * U * F(size) + 2 * terms * F(proved.TINY_ENTRY))
+    assert not proved.is_positive(np.nextafter(error, np.inf), size, terms)
+    assert proved.is_positive(20 * error, size, terms)
 
 
 @pytest.mark.parametrize("bits", range(30, 70))
@@ -61,16 +62,16 @@ def test_a_mixture_that_misses_by_one_unit_is_never_accepted(bits):
     weights = np.array([1.0, 1.0])
     for excess, truth in ((1, False), (-1, True)):
         rows = np.array([float_row((big + excess, -big), (0, 0)), float_row((-big, big + excess), (0, 0))])
-        accepted = kernels.refutes(rows, weights)
+        accepted = proved.refutes(rows, weights)
         assert accepted <= truth
         assert accepted == truth or bits > 45
 
 
 def test_bad_weights_refute_nothing():
     rows = np.array([[-1.0, -1.0], [1.0, 1.0]])
-    assert kernels.refutes(rows, np.array([1.0, 0.0]))
+    assert proved.refutes(rows, np.array([1.0, 0.0]))
     for weights in ([0.0, 0.0], [0.0, -1.0], [np.nan, 0.0], [np.inf, 0.0], [1e-320, 0.0]):
-        assert not kernels.refutes(rows, np.array(weights))
+        assert not proved.refutes(rows, np.array(weights))
 
 
 @pytest.mark.parametrize("bits", [20, 44, 48, 50, 52, 54, 60, 200])
@@ -82,7 +83,7 @@ def test_the_coarse_test_never_clears_a_rival_that_ties_or_leads(bits):
         rival = (own[0] + swing, own[1] - swing, own[2] - lead, own[3])
         judge = Filter(Contest([(1, 1, 1, -1), own, rival], [range(3)]))
         work = np.empty(3), np.empty(4), np.empty(4, np.int64)
-        threat = kernels.find_threat(judge.limbs, judge.coarse, 1, 3, 1, np.array([0.3, 0.3, 0.1, 0.3]), *work)
+        threat = proved.find_threat(judge.limbs, judge.coarse, 1, 3, 1, np.array([0.3, 0.3, 0.1, 0.3]), *work)
         assert threat == 2 or lead > 0
         cleared += threat == -1
     assert cleared > 10
@@ -115,7 +116,7 @@ def test_a_set_of_several_blocks():
     points = [(i, j, 24 - i - j) for i in range(25) for j in range(25 - i)]
     tangents = [tuple(2 * (48 * x - naive.dot(p, p)) for x in p) for p in points]
     midpoints = [tuple((x + y) // 2 for x, y in zip(u, v)) for u, v in pairwise(tangents)]
-    assert len(tangents) > kernels.BLOCK
+    assert len(tangents) > proved.BLOCK
     assert sorted(Geometry().prune(tangents + midpoints)) == list(range(len(tangents)))
 
 
@@ -124,7 +125,7 @@ def test_the_filter_settles_clear_cases_and_admits_close_ones():
     vectors = [(3 * big, 0, 0), (0, 3 * big, 0), (0, 0, 3 * big)]
     challengers = [(2 * big,) * 3, (big // 2,) * 3, (big + 1,) * 3, (big,) * 3]
     verdicts = Filter(Contest(vectors + challengers, [range(3)])).propose(np.arange(3, 7)[:, None]).verdicts
-    assert verdicts.tolist() == [kernels.WINS, kernels.LOSES, kernels.UNSURE, kernels.UNSURE]
+    assert verdicts.tolist() == [proved.WINS, proved.LOSES, proved.UNSURE, proved.UNSURE]
     assert Geometry().exceeding(challengers, vectors) == [0, 2]
 
 

@@ -258,7 +258,7 @@ def test_stored_files_of_every_released_version_open():
     assert stored("bounded").bounds().lower <= F(1220, 631) <= stored("bounded").bounds().upper
     assert stored("mdp").values == (40, 40)
     certificates = list((ROOT / "tests" / "stored").glob("certificate-*.json"))
-    assert [ep.checker.check(path).passed for path in certificates] == [True] * 4
+    assert [ep.checker.check(path).passed for path in certificates] == [True] * 11
 
 
 def test_a_plan_that_points_nowhere_is_refused(tmp_path):

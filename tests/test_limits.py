@@ -14,15 +14,15 @@ def compare():
 @pytest.mark.parametrize(
     ("limit", "error", "work"),
     [
-        ("certify.MAX_CELLS", ep.LimitError, lambda: ep.certificate(ep.solve(TIGER, 1))),
-        ("model.sparse.MAX_CELLS", ep.LimitError, lambda: ep.examples.tiger().T),
+        ("provers.claims.MAX_PRODUCTS", ep.LimitError, lambda: ep.certificate(ep.solve(TIGER, 1))),
+        ("rational.sequences.MAX_CELLS", ep.LimitError, lambda: ep.examples.tiger().T),
         ("solvers.comparison.MAX_PAIRS", ep.LimitError, compare),
-        ("solvers.recursion.MAX_STORED_BITS", ep.LimitError, lambda: ep.value(TIGER, horizon=4)),
-        ("solvers.symbolic.MAX_ENTRIES", ep.LimitError, lambda: ep.symbolic.q_values(TIGER, horizon=2)),
-        ("teach.diagrams.MAX_DRAWN_EDGES", ep.LimitError, lambda: ep.teach.draw_policy(ep.solve(TIGER, 2)).render()),
+        ("solvers.exact.recursion.MAX_STORED_BITS", ep.LimitError, lambda: ep.value(TIGER, horizon=4)),
+        ("symbolic.MAX_ENTRIES", ep.LimitError, lambda: ep.symbolic.q_values(TIGER, horizon=2)),
+        ("render.diagram.MAX_DRAWN_EDGES", ep.LimitError, lambda: ep.teach.draw_policy(ep.solve(TIGER, 2)).render()),
         ("formats.stored.MAX_DIGITS", ep.LimitError, lambda: ep.save_solution(ep.solve(TIGER, 1), "s.json")),
-        ("formats.pomdp_reader.MAX_WRITES", ep.FormatError, lambda: ep.loads(ep.dumps(TIGER))),
-        ("formats.files.MAX_BYTES", ep.FormatError, lambda: ep.load("m.POMDP")),
+        ("formats.overlays.MAX_CELLS_WRITTEN", ep.FormatError, lambda: ep.loads(ep.dumps(TIGER))),
+        ("files.MAX_BYTES", ep.FormatError, lambda: ep.load("m.POMDP")),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )

@@ -84,11 +84,14 @@ def test_real_solver_output(case):
         assert (report.passed, report.policy.value, report.policy.regret) == (True, F(case["value"]), (0, 0))
         return
     assert (digits(report.below), digits(report.above)) == (case["below"], case["above"])
-    assert digits(report.below_at_start) == case.get("below_at_start", digits(report.below_at_start))
-    assert report.passed == (float(case["below"]) < 1e-5 or case["file"].endswith(".policy"))
+    if "below_at_start" in case:
+        assert digits(report.below_at_start) == case["below_at_start"]
+    assert judge().passed == (float(case["below"]) < 1e-5 or case["file"].endswith(".policy"))
     if "as_written_below" in case:
         closer = judge()
         assert closer.reading == "as-written"
+        # The solver did not rescale the rows, and that moves its values by more than 1e-6 of their size.
+        assert not report.passed
         assert (digits(closer.below), digits(closer.above)) == (case["as_written_below"], case["as_written_above"])
 
 

@@ -63,7 +63,7 @@ def test_the_tolerance_is_inclusive_and_absolute(tiger):
     low = [[x - F(1, 1000) for x in vector] for vector in ONE_STEP]
     assert ep.verify(tiger, low, 1, tolerance="0.001").passed
     assert not ep.verify(tiger, low, 1, tolerance="0.000999").passed
-    assert ep.verify(tiger, low, 1).tolerance == F(10, 10**6)
+    assert ep.verify(tiger, low, 1).tolerance == F(1, 10**6)  # listening, which is best at the start, is worth -1
 
 
 @pytest.mark.parametrize(("shift", "passing"), [(0, "equal lower upper"), (-1, "lower"), (1, "upper")])
@@ -165,7 +165,7 @@ def test_callables_are_probed_and_say_so():
         report = ep.verify(model, function, 3, tolerance=0)
         assert (report.passed, report.sampled, "sampled" in str(report)) == (True, True, True)
     assert {(1, 0, 0), (0, 1, 0), (0, 0, 1)} <= set(asked)
-    assert len({solution.stage.best(b)[1][0] for b in asked}) == len(solution.vectors)
+    assert len({max(solution.vectors, key=lambda vector: naive.dot(b, vector)) for b in asked}) == len(solution.vectors)
     assert kinds(ep.verify(model, ep.solve(model, 2).q_values, 3)) == {"horizon"}
 
 
@@ -262,7 +262,7 @@ def test_without_time_nothing_passes_by_default(horizon):
 
 
 def test_samples_reach_past_the_vector_solver(monkeypatch):
-    monkeypatch.setattr("exactpomdp.verification.verify._QUICK_SOLVE", 0)
+    monkeypatch.setattr("exactpomdp.verification.oracle._QUICK_SOLVE", 0)
     report = ep.verify(ep.examples.tiger(), [2.72], 3, beliefs=[None])
     assert (report.passed, report.exact_reference) == (True, False)
 
@@ -279,7 +279,7 @@ def test_samples_reach_past_the_vector_solver(monkeypatch):
         (ONE_STEP, {"claim": "same"}, "claim must be"),
         (ONE_STEP, {"tolerance": -1}, "at least 0"),
         (lambda b: float("nan"), {}, "finite"),
-        (lambda b: [1.0], {}, "1 Q-values"),
+        (lambda b: [2.0], {}, "1 Q-values"),
         (lambda b: "listen", {"claim": "lower"}, "regret"),
         ([-1.0], {"beliefs": [None], "actions": ["open-left"]}, "labels vectors"),
         ([-1.0], {"beliefs": 5}, "list of beliefs"),

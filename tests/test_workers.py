@@ -10,7 +10,8 @@ from distributed import Client, LocalCluster
 from helpers import ROOT, run_python
 
 import exactpomdp as ep
-from exactpomdp.geometry import engine, workers
+from exactpomdp.geometry import scheduling
+from exactpomdp.geometry.filter import loading
 from exactpomdp.testing import cases
 
 MODEL = next(case.model for case in cases() if case.model_name == "square")
@@ -28,9 +29,9 @@ class Counting:
 
 @pytest.fixture
 def small_tasks(monkeypatch):
-    workers.load_filter()
-    monkeypatch.setattr(engine, "_FILTERED_TASK", 20_000)
-    monkeypatch.setattr(engine, "_EXACT_TASK", 20_000)
+    loading.load_filter()
+    monkeypatch.setattr(scheduling, "_FILTERED_TASK", 20_000)
+    monkeypatch.setattr(scheduling, "_EXACT_TASK", 20_000)
 
 
 def everything(solution):
@@ -87,13 +88,13 @@ print("numba" in sys.modules)
 def test_the_filter_is_on_by_default_even_if_nothing_can_be_written(tmp_path):
     # A file in the place of each cache folder blocks it for root too.
     shutil.copytree(ROOT / "exactpomdp", tmp_path / "exactpomdp", ignore=shutil.ignore_patterns("__pycache__"))
-    blocked = tmp_path / "exactpomdp" / "geometry" / "__pycache__"
+    blocked = tmp_path / "exactpomdp" / "geometry" / "filter" / "__pycache__"
     blocked.write_text("")
     script = """
 import sys, exactpomdp as ep
 points = [(i, j, 40 - i - j) for i in range(41) for j in range(41 - i)]
 kept = ep.prune([[80 * x - sum(y * y for y in p) for x in p] for p in points]).kept
-print(len(kept) == len(points), sys.modules["exactpomdp.geometry.kernels"].__file__)
+print(len(kept) == len(points), sys.modules["exactpomdp.geometry.filter.proved"].__file__)
 """
     environment = os.environ | dict.fromkeys(["HOME", "XDG_CACHE_HOME", "NUMBA_CACHE_DIR"], str(blocked))
     assert run_python(script, cwd=tmp_path, env=environment).startswith(f"True {tmp_path}")

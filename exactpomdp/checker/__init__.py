@@ -1,6 +1,10 @@
-"""Checks. `kernel.py` stands alone; the rest gives it a Python face and builds on it."""
+"""Checks. `kernel.py` stands alone, and `verdict` and `convexity` use no solver.
 
-from exactpomdp.checker.convexity import Convexity, check_envelope, check_pieces, check_values
+`envelope` and `tiger` first derive a result with the solvers, and then check it.
+"""
+
+from exactpomdp.checker.convexity import Convexity, check_pieces, check_values
+from exactpomdp.checker.envelope import check_envelope
 from exactpomdp.checker.tiger import check_tiger
 from exactpomdp.checker.verdict import Verdict, check
 

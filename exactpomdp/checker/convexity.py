@@ -1,8 +1,6 @@
 """Piecewise-linear convexity, as checks that can fail.
 
-A maximum of linear functions is always convex, so testing that would prove nothing. For a solution,
-the claim checked is that its envelope is the optimal value function. For a function given by
-values or by pieces, a failure is a set of beliefs and weights with
+For a function that is given by values or by pieces, a failure is a set of beliefs and weights with
 
     f(sum of weight * belief) > sum of weight * f(belief).
 """
@@ -12,15 +10,14 @@ from dataclasses import dataclass
 from fractions import Fraction
 from typing import Any, NamedTuple
 
-from exactpomdp.certify import UnprovableError, certificate, minimal
-from exactpomdp.checker.verdict import Verdict, check
-from exactpomdp.errors import InputError, NotExactError
+from exactpomdp.checker.verdict import Verdict
+from exactpomdp.errors import InputError
 from exactpomdp.geometry.lp import maximin
-from exactpomdp.geometry.pruning import read_vectors
-from exactpomdp.model.pomdp import BELIEF_TOLERANCE
+from exactpomdp.model.bayes import BELIEF_TOLERANCE
 from exactpomdp.rational import (
     ONE,
     Vector,
+    as_array,
     brief,
     brief_vector,
     clip,
@@ -29,10 +26,8 @@ from exactpomdp.rational import (
     guessed,
     integers,
     is_sequence,
-    normalised,
+    read_vectors,
 )
-from exactpomdp.solvers.folding import interior_beliefs
-from exactpomdp.solvers.solution import FiniteSolution, InfiniteSolution
 
 
 class Piece(NamedTuple):
@@ -60,30 +55,6 @@ class Convexity(Verdict):
     violation: Violation | None = None
 
 
-def check_envelope(solution: FiniteSolution | InfiniteSolution) -> Convexity:
-    """Confirm through the kernel that the optimal value function is this finite envelope, and list its pieces."""
-    if not solution.is_exact:
-        raise NotExactError("the solution holds only bounds, and the optimum may have infinitely many pieces")
-    try:
-        solution = minimal(solution)
-        verdict = check(certificate(solution), solution.model)
-    except UnprovableError as error:
-        return Convexity(failure=str(error))
-    if not verdict:
-        return Convexity(failure=verdict.failure)
-    # The kernel proves one plan for each vector, and the pieces name every tied action.
-    following = solution.stages[-2:][0] if isinstance(solution, FiniteSolution) else solution.stage
-    for i, (vector, plans) in enumerate(zip(solution.vectors, solution.stage.plans)):
-        if any(solution.model.backup(a, [following[j] for j in after]) != vector for a, after in plans):
-            return Convexity(failure=f"vector {i} is labelled with an action whose plan does not earn it")
-    witnesses = map(normalised, interior_beliefs(solution.stage.numerators))
-    two = len(solution.model.states) == 2
-    intervals = [region[:2] for region in solution.regions()] if two else [None] * len(solution.vectors)
-    pieces = tuple(map(Piece, solution.vectors, solution.actions, witnesses, intervals))
-    summary = f"The optimal value function is piecewise linear and convex, with {len(pieces)} pieces."
-    return Convexity((*verdict.claims, summary), pieces=pieces)
-
-
 def _numbers(rows: Iterable[Any], length: int | None = None) -> list[Vector]:
     # Collinear points typed as 0.1, 0.2, 0.3 must stay collinear, so floats mean their decimals.
     return read_vectors(rows, length, lambda x: Fraction(guessed(x)))
@@ -91,7 +62,12 @@ def _numbers(rows: Iterable[Any], length: int | None = None) -> list[Vector]:
 
 def _beliefs(given: Iterable[Any]) -> list[Vector]:
     """Beliefs as lists, or for two states as probabilities of the first."""
-    rows = [b if is_sequence(b) else (p := _numbers([[b]])[0][0], 1 - p) for b in given]
+    rows = []
+    for belief in as_array(given):
+        if not is_sequence(belief):
+            (first,) = _numbers([[belief]])[0]
+            belief = first, 1 - first
+        rows.append(belief)
     beliefs = _numbers(rows)
     for b in beliefs:
         if min(b) < 0 or abs(sum(b, -ONE)) > BELIEF_TOLERANCE:
@@ -120,7 +96,8 @@ def _lowest_mean(target: Vector, beliefs: Sequence[Vector], values: Sequence[Fra
     margin = max(values) - min(values) or ONE
     while True:
         gains = [max(values) + margin - values[j] for j in usable]
-        rows, scale = integers([beliefs[j][s] / target[s] / gain for s in states] for j, gain in zip(usable, gains))
+        costs = [[beliefs[j][s] / target[s] / gain for s in states] for j, gain in zip(usable, gains)]
+        rows, scale = integers(costs)
         game = maximin(rows)
         unit = game.value * sum(game.mixture.values()) / scale
         weights = {usable[k]: w / gains[k] / unit for k, w in game.mixture.items()}
@@ -191,8 +168,10 @@ def check_pieces(pieces: Iterable[Any]) -> Convexity:
 def _across(own: Vector, corners: list[Vector], corner: Vector, other: Vector, region: list[Vector]) -> Violation:
     """`other` is above `own` at a corner of own's region. The chord from there to other's region is too low."""
     share = exact("1/2")
-    while dot(low := _between(corner, _centre(corners), share), other) <= dot(low, own):
+    low = _between(corner, _centre(corners), share)
+    while dot(low, other) <= dot(low, own):
         share /= 2
+        low = _between(corner, _centre(corners), share)
     centre, share = _centre(region), exact("1/2")
     while not _contains(region, _between(centre, low, share)):
         share /= 2

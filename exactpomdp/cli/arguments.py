@@ -1,14 +1,19 @@
 """The command line's grammar."""
 
-from argparse import ArgumentParser, ArgumentTypeError
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from collections.abc import Callable
 from fractions import Fraction
-from typing import Any
 
 import exactpomdp
+from exactpomdp.cli import judging, solving, teaching
 from exactpomdp.errors import InputError
-from exactpomdp.model.examples import BY_NAME
+from exactpomdp.examples import BY_NAME
 from exactpomdp.rational import clip, exact
-from exactpomdp.solvers.dispatch import METHODS
+from exactpomdp.render.document import FORMATS
+from exactpomdp.solving import METHODS
+from exactpomdp.verification.options import CLAIMS, READINGS
+
+_USUAL_TIME_LIMIT = 60.0
 
 
 def number(word: str) -> Fraction:
@@ -31,91 +36,153 @@ def seconds(word: str) -> float:
     return float(min(value, Fraction(10**9)))
 
 
-_OPTIONS: dict[str, dict[str, Any]] = {
-    "model": {"metavar": "MODEL", "help": f"a .POMDP file, or one of: {', '.join(BY_NAME)}"},
-    "--discount": {"type": number, "metavar": "G", "help": "replace the model's discount"},
-    "--as-written": {"action": "store_true", "help": "keep rows that just miss 1, as pomdp-solve does"},
-    "--json": {"action": "store_true", "help": "print one JSON object, complete and exact"},
-    "--horizon": {"type": whole, "metavar": "H", "help": "the number of steps; without it, the infinite horizon"},
-    "--terminal-values": {"metavar": "FILE", "help": "an .alpha file of the rewards after the last step"},
-    "--time-limit": {"type": seconds, "metavar": "SECONDS", "help": "stop after this long"},
-    "--belief": {"nargs": "+", "metavar": "P", "help": "probabilities, or a state's name (default: the start)"},
-    "--tolerance": {"type": number, "metavar": "T", "help": "absolute (default: 1e-6 of the largest value)"},
-    "--claim": {"choices": ("equal", "lower", "upper"), "help": "what the output claims to be (default: equal)"},
-    "--gap": {"type": number, "metavar": "G", "help": "a lower bound's allowed gap at the start (SARSOP: 1e-3)"},
-    "--values": {"choices": ("reward", "cost"), "default": "reward", "help": "what the output's numbers are"},
-    "--graph": {"metavar": "FILE", "help": "a .pg file to use in place of the optimal graph"},
-}
-_MODEL = "model --discount --as-written"
-_VERDICT = "--tolerance --claim --gap --values --json"
+# Options that several commands share
 
 
-def parser() -> ArgumentParser:
-    top = ArgumentParser(prog="exactpomdp", description="Solve POMDPs exactly, prove it, and verify other solvers.")
-    top.add_argument("--version", action="version", version=f"exactpomdp {exactpomdp.__version__}")
-    commands = top.add_subparsers(required=True, metavar="COMMAND")
+def _add_reading(command: ArgumentParser) -> None:
+    command.add_argument("--discount", type=number, metavar="G", help="replace the model's discount")
+    command.add_argument("--as-written", action="store_true", help="keep rows that just miss 1, as pomdp-solve does")
 
-    def command(name: str, module: str, about: str, shared: str, **changes: dict[str, Any]) -> Any:
-        sub = commands.add_parser(name, help=about, description=about[0].upper() + about[1:] + ".")
-        sub.set_defaults(handler=f"{module}:{name}")
-        for flag in shared.split():
-            sub.add_argument(flag, **_OPTIONS[flag] | changes.get(flag.strip("-").replace("-", "_"), {}))
-        return sub.add_argument
 
-    command("show", "solving", "print the model as it was understood", f"{_MODEL} --json")
+def _add_model(command: ArgumentParser) -> None:
+    command.add_argument("model", metavar="MODEL", help=f"a .POMDP file, or one of: {', '.join(BY_NAME)}")
+    _add_reading(command)
 
-    add = command(
-        "solve",
-        "solving",
-        "find the optimal value function",
-        f"{_MODEL} --horizon --terminal-values --time-limit --json",
+
+def _add_problem(command: ArgumentParser, time_limit: float | None = None, needs_horizon: bool = False) -> None:
+    _add_model(command)
+    add = command.add_argument
+    steps = "the number of steps" + ("" if needs_horizon else "; without it, the infinite horizon")
+    add("--horizon", type=whole, metavar="H", required=needs_horizon, help=steps)
+    add("--terminal-values", metavar="FILE", help="an .alpha file of the rewards after the last step")
+    limit = "stop after this long" + ("" if time_limit is None else f" ({time_limit:g})")
+    add("--time-limit", type=seconds, default=time_limit, metavar="SECONDS", help=limit)
+
+
+def _add_json(command: ArgumentParser) -> None:
+    command.add_argument("--json", action="store_true", help="print one JSON object, complete and exact")
+
+
+def _add_force(command: ArgumentParser) -> None:
+    command.add_argument("--force", action="store_true", help="replace files that would otherwise be kept")
+
+
+def _add_belief(command: ArgumentParser) -> None:
+    command.add_argument(
+        "--belief", nargs="+", metavar="P", help="probabilities, or a state's name (default: the start)"
     )
+
+
+def _add_terms(command: ArgumentParser) -> None:
+    add = command.add_argument
+    add("--tolerance", type=number, metavar="T", help="absolute (default: 1e-6 of each entry of the optimal vectors)")
+    add("--claim", choices=tuple(CLAIMS), help="what the output claims to be (default: equal)")
+    add("--gap", type=number, metavar="G", help="how far a bound may be from the optimum at the start belief")
+    add("--values", choices=("reward", "cost"), help="what the output's numbers are (default: reward)")
+    _add_json(command)
+
+
+def _add_teaching(command: ArgumentParser) -> None:
+    _add_problem(command, _USUAL_TIME_LIMIT)
+    _add_belief(command)
+    command.add_argument("--graph", metavar="FILE", help="a .pg file to use in place of the optimal graph")
+    _add_force(command)
+
+
+# The commands
+
+
+def _show(command: ArgumentParser) -> None:
+    _add_model(command)
+    _add_json(command)
+
+
+def _solve(command: ArgumentParser) -> None:
+    _add_problem(command)
+    _add_json(command)
+    add = command.add_argument
     add("--method", choices=METHODS, default="auto", help="exhaustive gives the unpruned sets")
     add("--epsilon", type=number, default="1e-6", metavar="E", help="the widest infinite-horizon bounds (1e-6)")
     add("--jobs", type=whole, default=1, metavar="N", help="how many cores to use")
     add("--no-floats", action="store_true", help="the plain rational path: the same answer, slower")
     add("-o", "--output", metavar="PREFIX", help="write PREFIX.alpha, PREFIX.pg and the exact PREFIX.json")
     add("--certificate", metavar="FILE", help="write a proof that the check command accepts")
+    _add_force(command)
 
-    shared = f"{_MODEL} --horizon --belief --terminal-values --time-limit --json"
-    steps = {"required": True, "help": "the number of steps"}
-    command("value", "solving", "find the value and Q-values at one belief", shared, horizon=steps)
 
-    shared = f"{_MODEL} --horizon --terminal-values --time-limit {_VERDICT}"
-    limit = {"default": 60.0, "help": "the time in all; bounds are used if the exact answer takes longer (60)"}
-    add = command("verify", "judging", "judge another solver's output", shared, time_limit=limit)
+def _value(command: ArgumentParser) -> None:
+    _add_problem(command, needs_horizon=True)
+    _add_belief(command)
+    _add_json(command)
+
+
+def _verify(command: ArgumentParser) -> None:
+    _add_problem(command, _USUAL_TIME_LIMIT)
+    _add_terms(command)
+    add = command.add_argument
     add("file", metavar="FILE", help="an .alpha, .pg, .policy or .json file")
-    add("--reading", choices=("rescaled", "as-written"), help="judge under one reading of rows that miss 1")
+    add("--reading", choices=READINGS, help="judge under one reading of rows that miss 1")
     add("--greedy", type=whole, metavar="H", help="also give the value and regret of its policy over H steps")
     add("--cause-time", type=seconds, default=10.0, metavar="SECONDS", help="time to look for causes (10)")
 
-    add = command("check", "judging", "check a certificate, or the paper's tiger", "--discount --as-written --json")
-    add("certificate", nargs="?", metavar="CERTIFICATE")
-    add("--model", metavar="MODEL", help="confirm that the proof is about this model")
-    add("--tiger", action="store_true", help="derive and confirm the paper's tiger results")
 
-    add = command("conform", "judging", "run a solver on the conformance suite", _VERDICT)
+def _check(command: ArgumentParser) -> None:
+    _add_reading(command)
+    _add_json(command)
+    command.add_argument("certificate", nargs="?", metavar="CERTIFICATE")
+    command.add_argument("--model", metavar="MODEL", help="confirm that the proof is about this model")
+    command.add_argument("--tiger", action="store_true", help="derive and confirm the paper's tiger results")
+
+
+def _conform(command: ArgumentParser) -> None:
+    _add_terms(command)
+    add = command.add_argument
     add("program", nargs="*", metavar="-- PROGRAM ARG", help="with {model}, {horizon}, {output} and {discount}")
-    add("--timeout", type=seconds, default=30.0, metavar="SECONDS", help="for each case (30)")
+    add("--timeout", type=seconds, metavar="SECONDS", help="for each case (30)")
     add("--only", choices=("finite", "infinite"), help="run one kind of horizon")
     add("--export", metavar="FOLDER", help="write the models, exact answers and certificates")
+    _add_force(command)
 
-    add = command("explain", "teaching", "print a derivation", f"{_MODEL} --horizon --terminal-values --belief --graph")
-    add(
-        "--kind",
-        choices=("backup", "witness", "tree", "update", "graph"),
-        help="default: backup, or graph with no horizon",
-    )
+
+def _explain(command: ArgumentParser) -> None:
+    _add_teaching(command)
+    add = command.add_argument
+    add("--kind", choices=tuple(teaching.DERIVATIONS), help="default: backup, or graph with no horizon")
     add("--action", help="for an update, or to follow the witness algorithm for one action")
     add("--observation", help="for an update")
-    add("--format", choices=("text", "markdown", "latex"), help="default: by the output's suffix, else text")
+    add("--format", choices=FORMATS, help="default: by the output's suffix, else text")
     add("--rows", type=whole, metavar="N", help="where long tables are cut")
     add("-o", "--output", metavar="FILE")
 
-    shared = f"{_MODEL} --horizon --terminal-values --time-limit --belief --graph"
-    add = command("plot", "teaching", "draw a picture", shared, belief={"help": "where a tree, policy or graph starts"})
-    add("--kind", choices=("value", "tree", "policy", "graph"), help="default: value, or a diagram for a .dot file")
+
+def _plot(command: ArgumentParser) -> None:
+    _add_teaching(command)
+    add = command.add_argument
+    add("--kind", choices=tuple(teaching.DRAWINGS), help="default: value, or a diagram for a .dot file")
     add("--to", nargs="+", metavar="P", help="draw the slice from --belief to this belief")
     add("--error", metavar="FILE", help="draw this solver output's error")
     add("-o", "--output", required=True, metavar="FILE", help=".png, .svg, .pdf, or .dot for a diagram")
+
+
+_COMMANDS: list[tuple[Callable[[Namespace], int], Callable[[ArgumentParser], None], str]] = [
+    (solving.show, _show, "print the model as it was understood"),
+    (solving.solve, _solve, "find the optimal value function"),
+    (solving.value, _value, "find the value and Q-values at one belief"),
+    (judging.verify, _verify, "judge another solver's output"),
+    (judging.check, _check, "check a certificate, or the paper's tiger"),
+    (judging.conform, _conform, "run a solver on the conformance suite"),
+    (teaching.explain, _explain, "print a derivation"),
+    (teaching.plot, _plot, "draw a picture"),
+]
+
+
+def parser() -> ArgumentParser:
+    """Each command has the name of the function that carries it out."""
+    top = ArgumentParser(prog="exactpomdp", description="Solve POMDPs exactly, prove it, and verify other solvers.")
+    top.add_argument("--version", action="version", version=f"exactpomdp {exactpomdp.__version__}")
+    commands = top.add_subparsers(required=True, metavar="COMMAND")
+    for handler, add_options, about in _COMMANDS:
+        command = commands.add_parser(handler.__name__, help=about, description=about[0].upper() + about[1:] + ".")
+        command.set_defaults(handler=handler)
+        add_options(command)
     return top

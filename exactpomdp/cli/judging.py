@@ -1,59 +1,73 @@
-"""The commands verify, check and conform."""
+"""The commands verify, check and conform. What only one of them needs is imported there, to start sooner."""
 
+import re
 from argparse import Namespace
 from typing import Any
 
-from exactpomdp import checker, testing
-from exactpomdp.cli import console
+from exactpomdp import clock
+from exactpomdp.cli import console, inputs
+from exactpomdp.cli.progress import Progress
 from exactpomdp.errors import InputError
-from exactpomdp.verification.verify import verify as judge
+from exactpomdp.rational import exact, pretty
+from exactpomdp.verification import pipeline
+
+_LONG_FRACTION = re.compile(r"-?\b\d{6,200000}/\d{6,200000}\b")
+_TERMS = ("tolerance", "claim", "gap", "values")
 
 
-def _terms(options: Namespace) -> dict[str, Any]:
-    return {name: getattr(options, name) for name in ("tolerance", "claim", "gap", "values")}
+def _given(options: Namespace, *names: str) -> dict[str, Any]:
+    return {name: getattr(options, name) for name in names if getattr(options, name) is not None}
 
 
 def verify(options: Namespace) -> int:
-    model = console.load_pomdp(options)
-    with console.progress() as progress:
-        report = judge(
-            model,
-            options.file,
-            options.horizon,
-            terminal=console.load_terminal(options, model),
-            reading=options.reading,
-            greedy=options.greedy,
-            time_limit=options.time_limit,
-            cause_time=options.cause_time,
-            progress=progress,
-            **_terms(options),
-        )
+    with clock.time_limit(options.time_limit):
+        model = inputs.load_pomdp(options)
+        with Progress("reading the output") as progress:
+            report = pipeline.verify(
+                model,
+                options.file,
+                options.horizon,
+                terminal=inputs.load_terminal(options, model),
+                time_limit=None,
+                progress=progress,
+                **_given(options, "reading", "greedy", "cause_time", *_TERMS),
+            )
     console.emit(options, report.to_json, lambda: report)
     return console.STATUS[report.verdict]
 
 
 def check(options: Namespace) -> int:
+    from exactpomdp import checker
+
     if options.tiger == (options.certificate is not None):
         raise InputError("give either a certificate or --tiger")
-    if options.model is None and options.tiger:
-        options.model = "tiger" if options.discount is not None else None
-    elif options.model is None and (options.discount is not None or options.as_written):
-        raise InputError("--discount and --as-written describe --model, which was not given")
-    model = None if options.model is None else console.load_pomdp(options)
-    verdict = checker.check_tiger(model) if options.tiger else checker.check(options.certificate, model)
-    console.emit(options, verdict.to_json, lambda: console.shortened(str(verdict)))
+    if options.model is None and (options.discount is not None or options.as_written):
+        if not options.tiger:
+            raise InputError("--discount and --as-written describe --model, which was not given")
+        options.model = "tiger"
+    model = None if options.model is None else inputs.load_pomdp(options)
+    with Progress("checking"):
+        verdict = checker.check_tiger(model) if options.tiger else checker.check(options.certificate, model)
+
+    def with_decimals() -> str:
+        return _LONG_FRACTION.sub(lambda fraction: pretty(exact(fraction[0])), str(verdict))
+
+    console.emit(options, verdict.to_json, with_decimals)
     return console.STATUS[verdict.verdict]
 
 
 def conform(options: Namespace) -> int:
+    from exactpomdp import testing
+
+    for_program = _given(options, "timeout", "only", *_TERMS)
     if options.export is not None:
-        testing.export_suite(options.export)
+        if for_program and not options.program:
+            raise InputError(f"--{next(iter(for_program))} applies to a program that is run, and none was given")
+        testing.export_suite(options.export, force=options.force)
         console.notice(f"wrote {len(testing.cases())} cases to {options.export}")
         if not options.program:
             return console.DONE
-    with console.progress() as progress:
-        report = testing.run_program(
-            options.program, timeout=options.timeout, only=options.only, progress=progress, **_terms(options)
-        )
+    with Progress("running the suite") as progress:
+        report = testing.run_program(options.program, progress=progress, **for_program)
     console.emit(options, report.to_json, lambda: report)
     return console.STATUS[report.verdict]

@@ -1,102 +1,137 @@
 """The commands show, solve and value."""
 
 from argparse import Namespace
-from typing import Any
 
-from exactpomdp.certify import write_certificate
-from exactpomdp.cli import console
-from exactpomdp.errors import InputError
-from exactpomdp.formats.alpha import write_alpha
-from exactpomdp.formats.pg import write_pg
-from exactpomdp.formats.stored import save_solution
+from exactpomdp import clock, provers, solving
+from exactpomdp.cli import console, inputs
+from exactpomdp.cli.outputs import SolutionFiles, check_outputs
+from exactpomdp.cli.progress import Progress, solving_progress
+from exactpomdp.errors import InputError, LimitError, TimeLimitError
+from exactpomdp.files import write_atomically
 from exactpomdp.formats.summary import model_summary, solution_summary
+from exactpomdp.interrupts import Interrupts
+from exactpomdp.model.description import as_spoken, describe_model, value_word
 from exactpomdp.model.mdp import MDP
-from exactpomdp.rational import pretty, text
-from exactpomdp.solvers import dispatch, recursion
-from exactpomdp.solvers.mdp import MDPSolution
-from exactpomdp.solvers.solution import Interrupted
-from exactpomdp.teach import summaries
-from exactpomdp.teach.document import Document
+from exactpomdp.model.pomdp import POMDP
+from exactpomdp.rational import Vector, pretty, text
+from exactpomdp.render.document import Document
+from exactpomdp.solvers.exact import recursion
+from exactpomdp.solvers.stopping import AnySolution, Interrupted, UnfinishedError
+from exactpomdp.values.description import describe_mdp_solution, describe_solution
+from exactpomdp.values.mdp_solution import MDPSolution
 
 
 def show(options: Namespace) -> int:
-    model = console.load_any(options)
-    console.emit(options, lambda: model_summary(model), lambda: summaries.describe_model(model))
+    with Progress("reading the model"):
+        model = inputs.load_model(options)
+    sensor = model.observation_rows if isinstance(model, POMDP) else None
+    console.emit(options, lambda: model_summary(model), lambda: describe_model(model, sensor))
     return console.DONE
-
-
-def _outputs(options: Namespace, is_mdp: bool) -> dict[str, Any]:
-    """The files to write, each with its writer, checked before any work is done."""
-    writers = {".json": save_solution} if is_mdp else {".json": save_solution, ".alpha": write_alpha, ".pg": write_pg}
-    files = {} if options.output is None else {options.output + suffix: write for suffix, write in writers.items()}
-    if options.certificate is not None and is_mdp:
-        raise InputError("only a POMDP's solution has a certificate, and this model is an MDP")
-    console.check_outputs([*files, options.certificate], [options.model, options.terminal_values])
-    return files
 
 
 def solve(options: Namespace) -> int:
-    model = console.load_any(options)
-    files = _outputs(options, isinstance(model, MDP))
-    solution: Any
-    interrupted = False
-    try:
-        with console.progress() as progress:
-            solution = dispatch.solve(
-                model,
-                options.horizon,
-                method=options.method,
-                terminal=console.load_terminal(options, model.hidden if isinstance(model, MDP) else model),
-                epsilon=options.epsilon,
-                time_limit=options.time_limit,
-                jobs=options.jobs,
-                floats=not options.no_floats,
-                progress=progress,
-            )
-    except Interrupted as interruption:
-        solution, interrupted = interruption.solution, True
-    for path, write in files.items():
-        write(solution, path)
-    describe = summaries.describe_mdp_solution if isinstance(solution, MDPSolution) else summaries.describe_solution
-    console.emit(options, lambda: solution_summary(solution), lambda: describe(solution))
-    if solution.status == "stopped":
-        reached = (
-            "with the bounds so far"
-            if solution.horizon is None
-            else f"after horizon {solution.horizon} of {options.horizon}"
-        )
-        console.notice(f"{'interrupted' if interrupted else 'the time limit was reached'}: stopped {reached}")
-        if options.certificate:
-            console.notice("no certificate was written, since proving would take as long again")
-        return console.LIMIT
+    with clock.time_limit(options.time_limit):
+        model = inputs.load_model(options)
+        files = _check_before_solving(options, model)
+        solution = _solve_and_save(options, model, files)
+        is_done = solution.status != "stopped"
+        # The certificate comes before the printing, which may fail or be cut short.
+        if options.certificate is not None:
+            is_done = _prove(options, solution)
+
+    def describe() -> Document:
+        return describe_mdp_solution(solution) if isinstance(solution, MDPSolution) else describe_solution(solution)
+
+    console.emit(options, lambda: solution_summary(solution), describe)
+    return console.DONE if is_done else console.LIMIT
+
+
+def _check_before_solving(options: Namespace, model: POMDP | MDP) -> SolutionFiles | None:
     if options.certificate is not None:
-        with console.progress():
-            write_certificate(solution, options.certificate, floats=not options.no_floats)
-    return console.DONE
+        if isinstance(model, MDP):
+            raise InputError("only a POMDP's solution has a certificate, and this model is an MDP")
+        provers.check_size(model)
+    files = None if options.output is None else SolutionFiles(options.output, isinstance(model, MDP), options.force)
+    paths = [] if files is None else files.paths
+    check_outputs([*paths, options.certificate], [options.model, options.terminal_values], options.force)
+    if files is not None:
+        files.refuse_strangers()
+    return files
+
+
+def _solve_and_save(options: Namespace, model: POMDP | MDP, files: SolutionFiles | None) -> AnySolution:
+    """However the solver is stopped, what it finished is saved."""
+    terminal = inputs.load_terminal(options, model)
+    interrupts = Interrupts()
+    cause, is_error = "the time limit was reached", False
+    with interrupts.held():
+        try:
+            with solving_progress(options) as progress, interrupts.allowed():
+                solution = solving.solve(
+                    model,
+                    options.horizon,
+                    method=options.method,
+                    terminal=terminal,
+                    epsilon=options.epsilon,
+                    jobs=options.jobs,
+                    floats=not options.no_floats,
+                    progress=progress,
+                )
+        except Interrupted as interruption:
+            solution, cause = interruption.solution, "interrupted"
+        except UnfinishedError as error:
+            solution, cause, is_error = error.solution, str(error), True
+        if files is not None:
+            with clock.unlimited():
+                files.save(solution)
+        if solution.status == "stopped":
+            reached = f"after horizon {solution.horizon} of {options.horizon}"
+            if solution.horizon is None:
+                reached = "with the bounds so far"
+            if is_error:
+                raise LimitError(f"{cause}; stopped {reached}")
+            console.notice(f"{cause}: stopped {reached}")
+    return solution
+
+
+def _prove(options: Namespace, solution: AnySolution) -> bool:
+    """Whether the certificate was written."""
+    if solution.status == "stopped" or isinstance(solution, MDPSolution):
+        console.notice("no certificate was written, since proving would take as long again")
+        return False
+    try:
+        with Progress("proving"):
+            proof = provers.certificate_text(solution, floats=not options.no_floats)
+    except (TimeLimitError, KeyboardInterrupt) as stop:
+        cause = "the time limit was reached" if isinstance(stop, TimeLimitError) else "interrupted"
+        console.notice(f"{cause}: the solution is finished, but no certificate was written")
+        return False
+    write_atomically(options.certificate, proof, force=options.force)
+    return True
 
 
 def value(options: Namespace) -> int:
-    model = console.load_pomdp(options)
-    belief, terminal = console.belief_option(options.belief, model), console.load_terminal(options, model)
-    with console.progress():
-        found = recursion.value(
-            model, horizon=options.horizon, belief=belief, terminal=terminal, time_limit=options.time_limit
-        )
-    q_values = found.q_values.items()
-
-    def describe() -> Document:
-        document, (word, sign) = Document(), summaries.worth(model)
-        facts = [["horizon", str(options.horizon)], [word, pretty(sign * found.value)]]
-        document.table(["belief", model.describe(belief, 8)], facts)
-        if q_values:
-            lines = ([a, pretty(sign * q), "best" * (a in found.best_actions)] for a, q in q_values)
-            document.table(["action", f"Q-{word}", ""], lines)
-        return document
-
+    with clock.time_limit(options.time_limit):
+        model = inputs.load_pomdp(options)
+        belief, terminal = inputs.read_belief(options.belief, model), inputs.load_terminal(options, model)
+        with Progress("following the beliefs"):
+            found = recursion.value(model, horizon=options.horizon, belief=belief, terminal=terminal)
     data = {
         "value": text(found.value),
-        "q_values": {a: text(q) for a, q in q_values},
+        "q_values": {action: text(q) for action, q in found.q_values.items()},
         "best_actions": found.best_actions,
     }
-    console.emit(options, lambda: data, describe)
+    console.emit(options, lambda: data, lambda: _describe_value(model, belief, options.horizon, found))
     return console.DONE
+
+
+def _describe_value(model: POMDP, belief: Vector, horizon: int, found: recursion.BeliefValue) -> Document:
+    document, word = Document(), value_word(model)
+    facts = [["horizon", str(horizon)], [word, pretty(as_spoken(model, found.value))]]
+    document.table(["belief", model.describe(belief, 8)], facts)
+    lines = []
+    for action, q in found.q_values.items():
+        lines.append([action, pretty(as_spoken(model, q)), "best" if action in found.best_actions else ""])
+    if lines:
+        document.table(["action", f"Q-{word}", ""], lines)
+    return document

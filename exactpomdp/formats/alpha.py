@@ -1,14 +1,17 @@
 """pomdp-solve's `.alpha` files: for each vector, a line with its action's index and a line of values."""
 
 from collections.abc import Iterator
-from fractions import Fraction
+from decimal import MAX_EMAX, MIN_EMIN, ROUND_FLOOR, ROUND_HALF_EVEN, Context, Decimal
+from functools import cache
 from typing import NamedTuple
 
+from exactpomdp.clock import checkpoint
 from exactpomdp.errors import FormatError, expect
-from exactpomdp.formats.files import FilePath, located, read_text, write_atomically
-from exactpomdp.model.pomdp import POMDP
-from exactpomdp.rational import Vector, clip, exact, rounded
-from exactpomdp.solvers.solution import FiniteSolution, InfiniteSolution
+from exactpomdp.files import FilePath, located, read_text, write_atomically
+from exactpomdp.model.base import Model
+from exactpomdp.rational import Vector, clip, exact
+from exactpomdp.values.solutions import FiniteSolution, InfiniteSolution
+from exactpomdp.values.vectors import VectorSet
 
 _DIGITS = 25
 
@@ -22,20 +25,25 @@ def content_lines(text: str) -> Iterator[tuple[int, list[str]]]:
     """The number and words of each line that holds more than space or a comment."""
     for number, line in enumerate(text.splitlines(), 1):
         if words := line.partition("#")[0].split():
+            checkpoint()
             yield number, words
 
 
-def parse_alpha(text: str, model: POMDP, source: str = "") -> LabelledVectors:
-    lines = content_lines(text)
+def is_index(word: str) -> bool:
+    return word.isdecimal() and len(word) <= 9
+
+
+def parse_alpha(text: str, model: Model, source: str = "") -> LabelledVectors:
+    lines, read = content_lines(text), cache(exact)
     result = LabelledVectors([], [])
     for number, words in lines:
-        if len(words) != 1 or not words[0].isdecimal() or len(words[0]) > 9:
+        if len(words) != 1 or not is_index(words[0]):
             found = clip(" ".join(words))
             raise FormatError(f"expected an action's index alone on this line, not {found}", source, number)
         result.actions.append(int(words[0]))
         number, values = next(lines, (number, []))
         with located(source, number):
-            result.vectors.append(tuple(map(exact, values)))
+            result.vectors.append(tuple(map(read, values)))
         if len(values) != len(model.states):
             message = f"the vector has {len(values)} values, but the model has {len(model.states)} states"
             raise FormatError(message, source, number, "entry-count")
@@ -44,27 +52,31 @@ def parse_alpha(text: str, model: POMDP, source: str = "") -> LabelledVectors:
     return result
 
 
-def read_alpha(path: FilePath, model: POMDP) -> LabelledVectors:
+def read_alpha(path: FilePath, model: Model) -> LabelledVectors:
     """The file's decimals, taken literally. Fractions p/q are accepted too, and any action index."""
     return parse_alpha(read_text(path), model, str(path))
 
 
-def _decimal(value: Fraction, rounding: str) -> str:
-    shown = format(rounded(value, _DIGITS, rounding), "f")
-    return shown if "." in shown else shown + ".0"
-
-
-def labelled(solution: FiniteSolution | InfiniteSolution) -> LabelledVectors:
+def alpha_text(solution: FiniteSolution | InfiniteSolution) -> str:
     """One vector for each line of the solution's `.pg` file, under the first of its tied actions."""
     expect(solution, FiniteSolution | InfiniteSolution, "a POMDP's solution")
+    vectors: VectorSet
     if isinstance(solution, InfiniteSolution):
-        return LabelledVectors(list(solution.node_vectors), [node.action for node in solution.graph.nodes])
-    return LabelledVectors(list(solution.vectors), [plans[0].action if plans else 0 for plans in solution.stage.plans])
+        vectors, actions = solution.lower.node_vectors, [plan.action for plan in solution.lower.plans]
+    else:
+        vectors, actions = solution.stage, [tied[0].action if tied else 0 for tied in solution.stage.plans]
+    rounding = ROUND_HALF_EVEN if solution.is_exact else ROUND_FLOOR
+    context = Context(prec=_DIGITS, rounding=rounding, Emax=MAX_EMAX, Emin=MIN_EMIN)
+    denominator = Decimal(vectors.denominator)
+
+    @cache
+    def shown(numerator: int) -> str:
+        digits = format(context.divide(Decimal(numerator), denominator).normalize(context), "f")
+        return digits + " " if "." in digits else digits + ".0 "
+
+    return "".join(f"{a}\n{''.join(map(shown, vector))}\n\n" for a, vector in zip(actions, vectors.numerators))
 
 
 def write_alpha(solution: FiniteSolution | InfiniteSolution, path: FilePath) -> None:
     """Rounded to 25 significant digits; downward, if the vectors are a lower bound."""
-    pairs = zip(*labelled(solution))
-    rounding = "ROUND_HALF_EVEN" if solution.is_exact else "ROUND_FLOOR"
-    lines = ((a, "".join(_decimal(x, rounding) + " " for x in vector)) for vector, a in pairs)
-    write_atomically(path, "".join(f"{a}\n{values}\n\n" for a, values in lines))
+    write_atomically(path, alpha_text(solution))

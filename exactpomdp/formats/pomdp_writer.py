@@ -4,13 +4,15 @@ import json
 import re
 from fractions import Fraction
 
-from exactpomdp.errors import expect
-from exactpomdp.formats.files import FilePath, write_atomically
+from exactpomdp.errors import InputError, expect
+from exactpomdp.files import FilePath, write_atomically
 from exactpomdp.formats.statements import RESERVED
 from exactpomdp.model.mdp import MDP
 from exactpomdp.model.names import Names
 from exactpomdp.model.pomdp import POMDP
-from exactpomdp.rational import mass, rounded, terminating, text
+from exactpomdp.model.rewards import Table, flow
+from exactpomdp.rational import Vector, rounded, terminating, text
+from exactpomdp.rational.symbols import mass
 
 _PORTABLE_NAME = re.compile(r"[A-Za-z][A-Za-z0-9_\-]*")
 _DOUBLE_DIGITS = 17
@@ -37,31 +39,56 @@ def _declare(names: Names, lines: list[str]) -> Names:
     return counted
 
 
+def plain_rewards(model: POMDP | MDP) -> list[Vector]:
+    """The R(s, a) from which a reader gets r(s, a). It weighs R by the row's mass, which as written need not be 1."""
+    rows = flow(model.transition_rows, model.observation_rows) if isinstance(model, POMDP) else model.transition_rows
+    return [tuple(r / mass(row) for r, row in zip(rewards, moves)) for rewards, moves in zip(model.r, rows)]
+
+
+def _start_lines(model: POMDP | MDP, states: Names, decimals: bool) -> list[str]:
+    """The format gives an MDP one start state or none. Any other start is our own extension."""
+    if isinstance(model, MDP):
+        (first, p), *rest = model.start_row
+        if p == 1 and not rest:
+            return [f"start: {states[first]}"]
+        if set(model.start) == {Fraction(1, len(states))}:
+            return []
+        if decimals:
+            raise InputError(
+                "other tools read only one start state for an MDP, and this one starts in several: "
+                "give it one start state, or write it without decimals=True"
+            )
+    entries = " ".join(_number(p, decimals) for p in model.start)
+    return [f"start: {'1.0' if entries == '1' else entries}"]  # a bare 1 would be a state's index
+
+
+def _table_lines(letter: str, table: Table, axes: tuple[Names, Names, Names], decimals: bool) -> list[str]:
+    actions, states, columns = axes
+    lines = [""]
+    for action, rows in zip(actions, table):
+        for state, row in zip(states, rows):
+            lines += [f"{letter}: {action} : {state} : {columns[i]} {_number(p, decimals)}" for i, p in row]
+    return lines
+
+
 def dumps(model: POMDP | MDP, *, decimals: bool = False) -> str:
     """The model as a file. With `decimals`, p/q is rounded to 17 digits, and costs become rewards."""
     expect(model, POMDP | MDP, "a model (save_solution writes solutions)")
-    world = model.hidden if isinstance(model, MDP) else model
-    world.require_numbers("writing a file")
-    as_costs = world.values == "cost" and not decimals
-    lines = [f"discount: {_number(world.discount, decimals)}", f"values: {'cost' if as_costs else 'reward'}"]
-    states, actions = _declare(world.states, lines), _declare(world.actions, lines)
-    tables = [("T", world.transition_rows, states)]
+    model.require_numbers("writing a file")
+    as_costs = model.values == "cost" and not decimals
+    lines = [f"discount: {_number(model.discount, decimals)}", f"values: {'cost' if as_costs else 'reward'}"]
+    states, actions = _declare(model.states, lines), _declare(model.actions, lines)
+    sensor_lines, anywhere = [], "*"
     if isinstance(model, POMDP):
-        tables.append(("O", world.observation_rows, _declare(world.observations, lines)))
-    start = " ".join(_number(p, decimals) for p in world.start)
-    lines.append(f"start: {'1.0' if start == '1' else start}")
-    for letter, table, columns in tables:
-        lines.append("")
-        for action, rows in zip(actions, table):
-            for state, row in zip(states, rows):
-                lines += [f"{letter}: {action} : {state} : {columns[i]} {_number(p, decimals)}" for i, p in row]
-    lines.append("")
-    anywhere = "* : *" if isinstance(model, POMDP) else "*"
-    for action, rewards, rows in zip(actions, world.r, world.flow):
-        for state, r, row in zip(states, rewards, rows):
-            # A reader weighs this by the row's mass, which in a model as written need not be 1.
-            value = (-r if as_costs else r) / mass(row)
-            lines.append(f"R: {action} : {state} : {anywhere} {_number(value, decimals)}")
+        observations = _declare(model.observations, lines)
+        sensor_lines = _table_lines("O", model.observation_rows, (actions, states, observations), decimals)
+        anywhere = "* : *"
+    lines += _start_lines(model, states, decimals)
+    lines += _table_lines("T", model.transition_rows, (actions, states, states), decimals)
+    lines += [*sensor_lines, ""]
+    for action, rewards in zip(actions, plain_rewards(model)):
+        for state, reward in zip(states, rewards):
+            lines.append(f"R: {action} : {state} : {anywhere} {_number(-reward if as_costs else reward, decimals)}")
     return "\n".join(lines) + "\n"
 
 

@@ -5,6 +5,7 @@ from bisect import bisect_right
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from exactpomdp.clock import timely
 from exactpomdp.errors import FormatError
 from exactpomdp.rational import clip
 
@@ -34,7 +35,7 @@ def _tokens(text: str) -> tuple[list[str], list[int]]:
     plain = _DETACHED.sub(r"\1\2", _COMMENT.sub("", text.replace("\r\n", "\n").replace("\r", "\n")))
     words: list[str] = []
     ends = []
-    for line in plain.replace(":", " : ").replace("*", " * ").split("\n"):
+    for line in timely(plain.replace(":", " : ").replace("*", " * ").split("\n")):
         found = line.split()
         if found and words and words[-1] in ("+", "-") and found[0] != ":":
             words[-1] += found.pop(0)
@@ -54,13 +55,17 @@ def statements(text: str, source: str) -> Iterator[Statement]:
     def next_head(i: int) -> tuple[int, int]:
         """Where the next statement begins, and where its colon is."""
         colon = words.index(":", i)
-        two_words = colon - 2 >= i and words[colon - 2].lower() == "start" and words[colon - 1].lower() in _SUBSETS
-        return max(i, colon - 1 - two_words), colon
+        if colon - 2 >= i and words[colon - 2].lower() == "start" and words[colon - 1].lower() in _SUBSETS:
+            return colon - 2, colon
+        return max(i, colon - 1), colon
 
     begin, colon = next_head(0)
     if begin:
-        hint = "a colon must follow it" if words[0].lower() in _HEADS else "expected a statement such as 'states:'"
-        hint = "XML such as POMDPX is not read: convert it to .POMDP" if words[0][0] == "<" else hint
+        hint = "expected a statement such as 'states:'"
+        if words[0].lower() in _HEADS:
+            hint = "a colon must follow it"
+        elif words[0].startswith("<"):
+            hint = "XML such as POMDPX is not read"
         raise FormatError(f"unexpected {clip(words[0])}: {hint}", source, bisect_right(ends, 0) + 1)
     while begin < count:
         line, name = bisect_right(ends, begin) + 1, " ".join(words[begin:colon])
@@ -70,6 +75,7 @@ def statements(text: str, source: str) -> Iterator[Statement]:
         while head in TABLES and words[i] == ":" and i + 1 < count:
             i += 2
         fields = words[colon + 1 : i : 2]
-        i += not fields
+        if not fields:
+            i += 1
         begin, colon = next_head(i)
         yield Statement(line, head, fields, words[i:begin])

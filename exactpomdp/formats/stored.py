@@ -1,45 +1,56 @@
 """Exact solutions as versioned JSON, with their model and every stage."""
 
 import json
-from collections.abc import Callable, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Iterable
 from fractions import Fraction
-from functools import partial
 from itertools import pairwise
-from typing import Any
+from typing import Any, TypeAlias, get_args
 
 from exactpomdp.errors import FormatError, InputError, LimitError, expect
-from exactpomdp.formats.files import FilePath, located, parse_json, read_text, write_atomically
-from exactpomdp.geometry.pruning import read_vectors
-from exactpomdp.model.graph import PlanGraph
+from exactpomdp.files import FilePath, located, parse_json, read_text, write_atomically
+from exactpomdp.formats.pomdp_writer import plain_rewards
+from exactpomdp.geometry.engine import Effort
 from exactpomdp.model.mdp import MDP
 from exactpomdp.model.pomdp import POMDP
-from exactpomdp.model.sparse import Table
-from exactpomdp.rational import MAX_DIGITS, clip, exact, mass, terminating, text, texts
-from exactpomdp.solvers.backup import Dynamics, replay
-from exactpomdp.solvers.mdp import MDPSolution
-from exactpomdp.solvers.solution import FiniteSolution, InfiniteSolution
-from exactpomdp.solvers.stage import Plan, Stage
+from exactpomdp.model.rewards import Table
+from exactpomdp.policy.graph import PlanGraph
+from exactpomdp.policy.plan import Plan
+from exactpomdp.rational import clip, exact, read_vectors, terminating, text, texts
+from exactpomdp.rational.reading import MAX_DIGITS
+from exactpomdp.solvers.stopping import AnySolution
+from exactpomdp.values.bounds import LowerBound, RaisedEnvelope
+from exactpomdp.values.mdp_solution import MDPSolution
+from exactpomdp.values.solutions import FiniteSolution, InfiniteSolution, Status
+from exactpomdp.values.stage import Stage
+from exactpomdp.values.vectors import VectorSet
 
 FORMAT = "exactpomdp-solution"
 VERSION = 1
 
+Fields: TypeAlias = dict[str, object]
+Parsed: TypeAlias = Any  # JSON from a user's file
+_Plans: TypeAlias = tuple[tuple[Plan, ...], ...]
 
-def storable(values: Sequence[Fraction]) -> list[str]:
+
+# Writing
+
+
+def storable(values: Iterable[Fraction]) -> list[str]:
     words = texts(values)
-    if any(len(part) > MAX_DIGITS for word in words for part in word.split("/")):
-        raise LimitError(f"the solution has a number past the limit of {MAX_DIGITS:,} digits, so it cannot be saved")
+    for word in words:
+        if len(word) > MAX_DIGITS and max(map(len, word.split("/"))) > MAX_DIGITS:
+            raise LimitError(f"the solution has a number past the limit of {MAX_DIGITS:,} digits, and cannot be saved")
     return words
 
 
-def _encode_model(model: POMDP) -> dict[str, Any]:
+def _encode_model(model: POMDP) -> Fields:
     def number(p: Fraction) -> str:
         # Only a row of decimals may miss 1, so the rows of a model as written must stay decimals.
-        decimal = None if model.rescaled else terminating(p)
+        decimal = None if model.is_rescaled else terminating(p)
         return text(p) if decimal is None else format(decimal, "f")
 
-    def table(rows: Table) -> list[Any]:
-        return [[[[i, number(p)] for i, p in row] for row in matrix] for matrix in rows]
+    def encoded(table: Table) -> object:
+        return [[[[i, number(p)] for i, p in row] for row in rows] for rows in table]
 
     return {
         "states": model.states,
@@ -47,107 +58,188 @@ def _encode_model(model: POMDP) -> dict[str, Any]:
         "observations": model.observations,
         "discount": text(model.discount),
         "values": model.values,
-        "as_written": not model.rescaled,
+        "as_written": not model.is_rescaled,
         "start": list(map(number, model.start)),
-        "T": table(model.transition_rows),
-        "O": table(model.observation_rows),
-        "R": [[text(r / mass(row)) for r, row in zip(*pair)] for pair in zip(model.r, model.flow)],
+        "T": encoded(model.transition_rows),
+        "O": encoded(model.observation_rows),
+        "R": list(map(texts, plain_rewards(model))),
     }
 
 
-def _decode_model(data: dict[str, Any]) -> POMDP:
-    transition, observation = ([[dict(row) for row in matrix] for matrix in data[key]] for key in "TO")
-    sign = {"reward": 1, "cost": -1}[data["values"]]
-    rewards: dict[str, Any] = {data["values"]: [[sign * exact(x) for x in row] for row in data["R"]]}
+def _encode_stage(plans: _Plans, effort: Effort) -> Fields:
+    return {"plans": plans, "candidates": effort.candidates, "lp_calls": effort.lp_calls}
+
+
+def _encode_mdp(solution: MDPSolution) -> Fields:
+    mdp = solution.model
+    return {
+        "kind": "mdp",
+        "model": _encode_model(POMDP.from_specification(mdp.specification, as_written=not mdp.is_rescaled)),
+        "horizon": solution.horizon,
+        "estimate": storable(solution.estimate),
+        "q": list(map(storable, solution.q)),
+        "error": storable([solution.error])[0],
+        "iterations": solution.iterations,
+    }
+
+
+def _encode_finite(solution: FiniteSolution) -> Fields:
+    # Plans determine the vectors and are far shorter, so a long run is saved at once.
+    return {
+        "kind": "finite",
+        "model": _encode_model(solution.model),
+        "method": solution.method,
+        "terminal": list(map(storable, solution.stages[0])),
+        "stages": [_encode_stage(stage.plans, stage.effort) for stage in solution.stages[1:]],
+        "vectors": list(map(storable, solution.vectors)),
+    }
+
+
+def _encode_infinite(solution: InfiniteSolution) -> Fields:
+    plans = solution.stage.plans
+    if solution.status != "optimal":  # only at a fixed point do the plans lead back into the envelope
+        plans = tuple((Plan(tied[0].action, ()),) for tied in plans)
+    return {
+        "kind": "infinite",
+        "model": _encode_model(solution.model),
+        "width": text(solution.width),
+        "nodes": solution.lower.plans,
+        "node_vectors": list(map(storable, solution.lower.node_vectors)),
+        "envelope": _encode_stage(plans, solution.stage.effort),
+        "vectors": list(map(storable, solution.vectors)),
+    }
+
+
+def solution_text(solution: AnySolution) -> str:
+    expect(solution, AnySolution, "a solution")
+    if isinstance(solution, MDPSolution):
+        fields = _encode_mdp(solution)
+    elif isinstance(solution, FiniteSolution):
+        fields = _encode_finite(solution)
+    else:
+        fields = _encode_infinite(solution)
+    head: Fields = {"format": FORMAT, "version": VERSION, "status": solution.status}
+    return json.dumps(head | fields, separators=(",", ":")) + "\n"
+
+
+def save_solution(solution: AnySolution, path: FilePath) -> None:
+    write_atomically(path, solution_text(solution))
+
+
+# Reading
+
+
+def _decode_model(data: Parsed) -> POMDP:
+    def decoded(table: Parsed) -> object:
+        return [[dict(row) for row in rows] for rows in table]
+
+    is_cost = {"reward": False, "cost": True}[data["values"]]
     return POMDP(
-        **{key: data[key] for key in ("states", "actions", "observations", "discount", "start", "as_written")},
-        **rewards,
-        transition=transition,
-        observation=observation,
+        states=data["states"],
+        actions=data["actions"],
+        observations=data["observations"],
+        transition=decoded(data["T"]),
+        observation=decoded(data["O"]),
+        reward=None if is_cost else data["R"],
+        cost=[[-exact(x) for x in row] for row in data["R"]] if is_cost else None,
+        discount=data["discount"],
+        start=data["start"],
+        as_written=data["as_written"],
     )
 
 
-def _encode_plans(stage: Stage) -> dict[str, Any]:
-    return {"plans": stage.plans, "candidates": stage.candidates, "lp_calls": stage.lp_calls}
+def _decode_vectors(data: Parsed, model: POMDP) -> VectorSet:
+    return VectorSet.of(read_vectors(data, len(model.states)))
 
 
-def _decode_stage(data: dict[str, Any], model: POMDP, earlier: int, vectors: Callable[[Any], Stage]) -> Stage:
-    """`earlier` is the size of the set that the plans point into, or 0 if they have no links."""
-    plans = tuple(tuple(Plan(model.actions.find(a), tuple(after)) for a, after in tied) for tied in data["plans"])
-    width = len(model.observations) if earlier else 0
-    links = [plan.successors for tied in plans for plan in tied]
-    if not (
-        plans and all(plans) and all(len(after) == width and all(0 <= j < earlier for j in after) for after in links)
-    ):
-        raise InputError("a vector's plan is missing, or points outside the previous stage")
-    stage = vectors(plans)
-    if len(stage) != len(plans) or any(x >= y for x, y in pairwise(stage.numerators)):
+def _decode_plans(stage: Parsed, model: POMDP, targets: int) -> _Plans:
+    """`targets` is the size of the set that the plans point into, or 0 if they have no links."""
+    link_count = len(model.observations) if targets else 0
+    table = []
+    for tied in stage["plans"]:
+        plans = tuple(Plan(model.actions.find(a), tuple(successors)) for a, successors in tied)
+        for plan in plans:
+            if len(plan.successors) != link_count or not all(0 <= j < targets for j in plan.successors):
+                raise InputError("a vector's plan points outside the previous stage")
+        table.append(plans)
+    if not table or not all(table):
+        raise InputError("a vector's plan is missing")
+    return tuple(table)
+
+
+def _decode_effort(stage: Parsed) -> Effort:
+    return Effort(int(stage["candidates"]), int(stage["lp_calls"]))
+
+
+def _check_order(stage: Stage) -> Stage:
+    if len(stage) != len(stage.plans) or any(first >= second for first, second in pairwise(stage.numerators)):
         raise InputError("a stage must have one distinct vector for each plan, in lexicographic order")
-    return replace(stage, plans=plans, candidates=int(data["candidates"]), lp_calls=int(data["lp_calls"]))
+    return stage
 
 
-def save_solution(solution: FiniteSolution | InfiniteSolution | MDPSolution, path: FilePath) -> None:
-    expect(solution, FiniteSolution | InfiniteSolution | MDPSolution, "a solution")
-    data: dict[str, Any] = {"format": FORMAT, "version": VERSION, "status": solution.status}
-    if isinstance(solution, MDPSolution):
-        data |= {"kind": "mdp", "model": _encode_model(solution.model.hidden), "horizon": solution.horizon}
-        data |= {"estimate": storable(solution.estimate), "q": list(map(storable, solution.q))}
-        data |= {"error": storable([solution.error])[0], "iterations": solution.iterations}
-    elif isinstance(solution, FiniteSolution):
-        data |= {"kind": "finite", "model": _encode_model(solution.model), "method": solution.method}
-        # Plans determine the vectors and are far shorter, so a long run is saved at once.
-        data["terminal"] = list(map(storable, solution.stages[0]))
-        data["stages"] = list(map(_encode_plans, solution.stages[1:]))
-    else:
-        data |= {"kind": "infinite", "model": _encode_model(solution.model), "width": text(solution.width)}
-        data |= {"nodes": solution.graph.nodes, "node_vectors": list(map(storable, solution.node_vectors))}
-        data["envelope"] = _encode_plans(solution.envelope)
-    if not isinstance(solution, MDPSolution):
-        data["vectors"] = list(map(storable, solution.vectors))
-    write_atomically(path, json.dumps(data, separators=(",", ":")) + "\n")
+def _decode_mdp(data: Parsed, model: POMDP, status: Status) -> MDPSolution:
+    estimate, *q = read_vectors([data["estimate"], *data["q"]], len(model.states))
+    error, iterations = exact(data["error"]), int(data["iterations"])
+    return MDPSolution(MDP.underlying(model), status, data["horizon"], estimate, tuple(q), error, iterations)
 
 
-def _decode(data: dict[str, Any]) -> FiniteSolution | InfiniteSolution | MDPSolution:
-    model, status = _decode_model(data["model"]), data["status"]
-    size = len(model.states)
-    if status not in ("optimal", "bounded", "stopped"):
-        raise InputError(f"unknown status {clip(status)}")
-    if data["kind"] == "mdp":
-        estimate, *q = read_vectors([data["estimate"], *data["q"]], size)
-        error, iterations = exact(data["error"]), int(data["iterations"])
-        return MDPSolution(MDP.underlying(model), status, data["horizon"], estimate, tuple(q), error, iterations)
-    stated = Stage.of(read_vectors(data["vectors"], size))
-    if data["kind"] == "finite":
-        dynamics, stages = Dynamics(model), [Stage.of(read_vectors(data["terminal"], size))]
-        for entry in data["stages"]:
-            stages.append(_decode_stage(entry, model, len(stages[-1]), partial(replay, dynamics, stages[-1])))
-        if stages[-1] != stated:
-            raise InputError("the vectors are not those of the stored plans")
-        return FiniteSolution(model, tuple(stages), status, str(data["method"]))
-    graph, vectors = PlanGraph(model, data["nodes"]), tuple(read_vectors(data["node_vectors"], size))
+def _decode_finite(data: Parsed, model: POMDP, status: Status) -> FiniteSolution:
+    stages = [Stage.terminal(_decode_vectors(data["terminal"], model).distinct())]
+    for stage in data["stages"]:
+        plans = _decode_plans(stage, model, len(stages[-1]))
+        stages.append(_check_order(Stage.replayed(model.dynamics, stages[-1], plans, _decode_effort(stage))))
+    if stages[-1] != _decode_vectors(data["vectors"], model).distinct():
+        raise InputError("the vectors are not those of the stored plans")
+    return FiniteSolution(model, tuple(stages), status, str(data["method"]))
+
+
+def _decode_infinite(data: Parsed, model: POMDP, status: Status) -> InfiniteSolution:
+    nodes = PlanGraph(model, data["nodes"]).nodes
+    node_vectors = _decode_vectors(data["node_vectors"], model)
+    if len(node_vectors) != len(nodes):
+        raise InputError(f"there are {len(node_vectors)} vectors for {len(nodes)} nodes")
     width = exact(data["width"])
-    if len(vectors) != len(graph):
-        raise InputError(f"there are {len(vectors)} vectors for {len(graph)} nodes")
-    if width < 0 or (width and status == "optimal"):
+    if width < 0 or (width > 0 and status == "optimal"):
         raise InputError(f"a solution that is {status} cannot have the width {clip(width)}")
-    envelope = _decode_stage(data["envelope"], model, len(stated) * (status == "optimal"), lambda plans: stated)
-    return InfiniteSolution(model, status, graph, vectors, envelope, width)
+
+    vectors = _decode_vectors(data["vectors"], model).distinct()
+    plans = _decode_plans(data["envelope"], model, len(vectors) if status == "optimal" else 0)
+    if status != "optimal":
+        owners = {(vector, plan.action): plan for vector, plan in zip(node_vectors[::-1], nodes[::-1])}
+        plans = tuple((owners[vector, tied[0].action],) for vector, tied in zip(vectors, plans))
+    envelope = _check_order(Stage(vectors.numerators, vectors.denominator, plans, _decode_effort(data["envelope"])))
+    return InfiniteSolution(model, status, LowerBound(nodes, node_vectors, envelope), RaisedEnvelope(envelope, width))
 
 
-def decode_solution(data: Any, source: str = "") -> FiniteSolution | InfiniteSolution | MDPSolution:
+_DECODERS: dict[str, Callable[[Parsed, POMDP, Status], AnySolution]] = {
+    "mdp": _decode_mdp,
+    "finite": _decode_finite,
+    "infinite": _decode_infinite,
+}
+
+
+def is_saved_solution(data: Parsed) -> bool:
+    return isinstance(data, dict) and data.get("format") == FORMAT
+
+
+def decode_solution(data: Parsed, source: str = "") -> AnySolution:
     with located(source):
-        if not isinstance(data, dict) or data.get("format") != FORMAT:
+        if not is_saved_solution(data):
             raise InputError(f'this is not a saved solution: it lacks "format": "{FORMAT}"')
         if data.get("version") != VERSION:
             raise InputError(f"version {clip(data.get('version'))} is unknown: this release reads version {VERSION}")
         try:
-            return _decode(data)
+            model, status = _decode_model(data["model"]), data["status"]
+            if status not in get_args(Status):
+                raise InputError(f"unknown status {clip(status)}")
+            return _DECODERS[data["kind"]](data, model, status)
         except InputError:
             raise
         except (LookupError, TypeError, ValueError, ArithmeticError) as error:
-            raise FormatError(f"the solution is damaged: a field is missing or malformed ({error})", source) from None
+            detail = clip(error, 100)
+            raise FormatError(f"the solution is damaged: a field is missing or malformed ({detail})", source) from None
 
 
-def load_solution(path: FilePath) -> FiniteSolution | InfiniteSolution | MDPSolution:
+def load_solution(path: FilePath) -> AnySolution:
     """Loading does not prove that the solution is optimal; that is what certificates are for."""
     return decode_solution(parse_json(read_text(path), str(path)), str(path))

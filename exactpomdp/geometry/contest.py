@@ -13,6 +13,7 @@ from itertools import accumulate, pairwise
 from operator import sub
 from typing import NamedTuple, TypeAlias
 
+from exactpomdp.clock import checkpoint
 from exactpomdp.geometry.lp import maximin
 from exactpomdp.rational import IntVector
 
@@ -47,7 +48,16 @@ class Contest:
         rivals = [(g, j) for g, i in enumerate(choice) for j in self.groups[g] if j != i]
         return self.rule_among(choice, [*suspects, *rivals], range(len(suspects)))
 
+    def winners(self, parents: Sequence[Choice], entrants: Sequence[int]) -> list[Choice]:
+        """Extend each parent by each entrant, and keep the choices that win somewhere."""
+        choices = [(*parent, j) for parent in parents for j in entrants]
+        return [choice for choice in choices if self.rule(choice).belief is not None]
+
+    def rulings(self, choices: Sequence[Choice]) -> list[Ruling]:
+        return [self.rule(choice) for choice in choices]
+
     def rule_among(self, choice: Choice, rivals: Sequence[Rival], first: Sequence[int] = ()) -> Ruling:
+        checkpoint()
         vectors = self.vectors
         if not rivals:
             return Ruling((1,) * len(vectors[0]), {})
@@ -67,9 +77,3 @@ def _cancel(first: IntVector, second: IntVector) -> tuple[int, int] | None:
     if top > 0 and opposite > 0 and all(x * opposite + y * top <= 0 for x, y in zip(first, second)):
         return opposite, top
     return None
-
-
-def winners(contest: Contest, parents: Sequence[Choice], entrants: Sequence[int]) -> list[Choice]:
-    """Extend each parent by each entrant, and keep the choices that win somewhere."""
-    choices = ((*parent, j) for parent in parents for j in entrants)
-    return [choice for choice in choices if contest.rule(choice).belief is not None]

@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from fractions import Fraction
 from itertools import pairwise
 
+from exactpomdp.clock import checkpoint
 from exactpomdp.rational import IntVector
 
 
@@ -58,6 +59,28 @@ def overlaps(left: Sequence[IntVector], right: Sequence[IntVector]) -> list[tupl
     return pairs
 
 
+def cross_sum(sets: Sequence[Sequence[IntVector]]) -> list[tuple[int, ...]]:
+    """The ways to choose one vector from each pruned set whose sum is strictly best somewhere."""
+    hulls = [sorted(range(len(vectors)), key=vectors.__getitem__) for vectors in sets]
+    total = [sets[0][i] for i in hulls[0]]
+    merges = []
+    for vectors, hull in zip(sets[1:], hulls[1:]):
+        checkpoint()
+        added = [vectors[j] for j in hull]
+        pairs = overlaps(total, added)
+        merges.append(pairs)
+        if len(merges) < len(sets) - 1:
+            total = [(total[i][0] + added[j][0], total[i][1] + added[j][1]) for i, j in pairs]
+    # Walk back through the merges, to find what each final piece took from each set.
+    pieces: Sequence[int] = range(len(merges[-1]) if merges else len(total))
+    picks = []
+    for pairs, hull in zip(reversed(merges), reversed(hulls)):
+        picks.append([hull[pairs[k][1]] for k in pieces])
+        pieces = [pairs[k][0] for k in pieces]
+    picks.append([hulls[0][k] for k in pieces])
+    return list(zip(*reversed(picks)))
+
+
 def heights(hull: Sequence[IntVector], beliefs: Sequence[IntVector]) -> list[int]:
     """The index of a best vector at each belief. The beliefs come by rising b(first state)."""
     ends = crossings(hull)
@@ -78,8 +101,9 @@ def largest_gap(upper: Sequence[IntVector], lower: Sequence[IntVector]) -> tuple
     kept = prune(upper)
     top, floor = [upper[i] for i in kept], [lower[i] for i in prune(lower)]
     beliefs = interval_ends(floor)
-    gaps = [
-        (Fraction((top[i][0] - x) * p + (top[i][1] - y) * q, p + q), (p, q), kept[i])
-        for (p, q), i, (x, y) in zip(beliefs, heights(top, beliefs), [*floor, floor[-1]])
-    ]
+    gaps = []
+    for k, ((p, q), i) in enumerate(zip(beliefs, heights(top, beliefs))):
+        x, y = floor[min(k, len(floor) - 1)]
+        amount = Fraction((top[i][0] - x) * p + (top[i][1] - y) * q, p + q)
+        gaps.append((amount, (p, q), kept[i]))
     return max(gaps, key=lambda gap: gap[0])

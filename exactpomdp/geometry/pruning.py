@@ -4,45 +4,14 @@ A vector stays exactly when it is strictly best at some belief. Otherwise a mixt
 that stay is at least as large in every state.
 """
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from typing import Any
 
-from exactpomdp.errors import InputError, UndecidableError
+from exactpomdp.errors import InputError
 from exactpomdp.geometry.engine import Gap, Geometry, advantage, scramble
-from exactpomdp.rational import (
-    IntVector,
-    Vector,
-    clip,
-    integers,
-    is_sequence,
-    is_symbolic,
-    literal,
-    normalised,
-)
-
-
-def read_vectors(vectors: Iterable[Any], length: int | None = None, number: Any = literal) -> list[Vector]:
-    """Users' vectors, checked for shape. By default floats are taken exactly as they are."""
-    if not isinstance(vectors, Iterable) or isinstance(vectors, str | Mapping):
-        raise InputError(f"expected a list of vectors, not {clip(vectors)}")
-    rows: list[Vector] = []
-    for i, vector in enumerate(vectors):
-        if not is_sequence(vector):
-            raise InputError(f"vector {i} must be a list of numbers, one for each state, not {clip(vector)}")
-        length = length or len(vector) or 1
-        if len(vector) != length:
-            raise InputError(f"vector {i} has {len(vector)} entries, but there are {length} states")
-        if any(map(is_symbolic, vector)):
-            raise UndecidableError(f"vector {i} is symbolic and cannot be compared: substitute numbers first")
-        try:
-            rows.append(tuple(map(number, vector)))
-        except InputError as error:
-            raise InputError(f"vector {i}: {error}") from None
-    if not rows:
-        raise InputError("there are no vectors")
-    return rows
+from exactpomdp.rational import IntVector, Vector, integers, normalised, read_vectors
 
 
 @dataclass(frozen=True)
@@ -81,13 +50,13 @@ class Pruning:
         return dict(sorted(zip((self.kept[k] for k in weights), normalised(list(weights.values())))))
 
 
-def prune(vectors: Iterable[Any], *, floats: bool = True) -> Pruning:
+def prune(vectors: Any, *, floats: bool = True) -> Pruning:
     """Keep exactly the vectors that are strictly best at some belief."""
     given = read_vectors(vectors)
     return Pruning(tuple(given), tuple(Geometry(floats).prune(integers(given)[0])))
 
 
-def largest_gap(upper: Iterable[Any], lower: Iterable[Any], *, floats: bool = True) -> Gap:
+def largest_gap(upper: Any, lower: Any, *, floats: bool = True) -> Gap:
     """The most by which the envelope of `upper` exceeds that of `lower`, over the whole simplex."""
     top = read_vectors(upper)
     rows, scale = integers([*top, *read_vectors(lower, len(top[0]))])
@@ -95,12 +64,12 @@ def largest_gap(upper: Iterable[Any], lower: Iterable[Any], *, floats: bool = Tr
     return gap._replace(amount=gap.amount / scale)
 
 
-def thin(vectors: Sequence[IntVector], slack: int, geometry: Geometry) -> list[int]:
-    """Indices of a small subset whose envelope is within `slack` of the whole set's everywhere."""
+def thin(vectors: Sequence[IntVector], loss: int, geometry: Geometry) -> list[int]:
+    """Indices of a small subset whose envelope is within `loss` of the whole set's everywhere."""
     pruned = geometry.prune(vectors)
-    if slack <= 0:
+    if loss <= 0:
         return pruned
-    lowered = {i: tuple([x - slack for x in vectors[i]]) for i in pruned}
+    lowered = {i: tuple([x - loss for x in vectors[i]]) for i in pruned}
 
     def needed(i: int) -> bool:
         others = [vectors[j] for j in kept if j != i]

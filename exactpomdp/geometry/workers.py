@@ -1,58 +1,44 @@
-"""Where geometry's work runs: the compiled filter's loader, and pools of workers."""
+"""Pools of workers, and running short tasks on them under the time limit."""
 
-import importlib
+import os
+import signal
+import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Executor, Future, ThreadPoolExecutor, wait
+from concurrent.futures import BrokenExecutor, Executor, Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
-from functools import cache
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from exactpomdp.clock import checkpoint
-from exactpomdp.errors import InputError
+from exactpomdp.errors import InputError, LimitError
 
 Result = TypeVar("Result")
 MAX_JOBS = 1024
 _IN_FLIGHT = 256
 
 
-def _result(future: "Future[Result]") -> Result:
+def result_of(future: "Future[Result]") -> Result:
     while not wait([future], timeout=0.05).done:
         checkpoint()
     return future.result()
 
 
-@cache
-def _loading() -> "Future[None]":
-    # The first compilation takes seconds. On a thread, it holds up neither Ctrl-C nor a time limit.
-    pool = ThreadPoolExecutor(1)
-    future = pool.submit(lambda: importlib.import_module("exactpomdp.geometry.filtered").warm_up())
-    pool.shutdown(wait=False)
-    return future
-
-
-def load_filter() -> None:
-    _result(_loading())
-
-
-def filter_is_loaded() -> bool:
-    return bool(_loading.cache_info().currsize) and _loading().done()
-
-
-def run(executor: Executor | None, task: Callable[..., Result], calls: Iterable[tuple[Any, ...]]) -> Iterator[Result]:
+def run(executor: Executor | None, tasks: Iterable[Callable[[], Result]]) -> Iterator[Result]:
     """The results of short tasks, in order, whoever computes them."""
     pending: deque[Future[Result]] = deque()
     try:
-        for arguments in calls:
+        for task in tasks:
             checkpoint()
             if executor is None:
-                yield task(*arguments)
+                yield task()
                 continue
-            pending.append(executor.submit(task, *arguments))
+            pending.append(executor.submit(task))
             if len(pending) > _IN_FLIGHT:
-                yield _result(pending.popleft())
+                yield result_of(pending.popleft())
         while pending:
-            yield _result(pending.popleft())
+            yield result_of(pending.popleft())
+    except BrokenExecutor:
+        raise LimitError("a worker process ended early: it was killed, ran out of memory or could not start") from None
     finally:
         for future in pending:
             future.cancel()
@@ -75,9 +61,22 @@ def pool(jobs: int, floats: bool) -> Iterator[Executor | None]:
 
 def _processes(jobs: int) -> Executor:
     import multiprocessing
-    import signal
     from concurrent.futures import ProcessPoolExecutor
 
+    return ProcessPoolExecutor(jobs, multiprocessing.get_context("spawn"), _start_worker)
+
+
+def _start_worker() -> None:
     # Ctrl-C reaches the whole process group, and only the parent should act on it.
-    ignore = (signal.SIGINT, signal.SIG_IGN)
-    return ProcessPoolExecutor(jobs, multiprocessing.get_context("spawn"), signal.signal, ignore)
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=_end_with_parent, daemon=True).start()
+
+
+def _end_with_parent() -> None:
+    """A worker would otherwise wait for ever on a parent that was killed outright."""
+    import multiprocessing
+
+    parent = multiprocessing.parent_process()
+    if parent is not None:
+        parent.join()
+        os._exit(0)

@@ -1,1 +1,1 @@
-"""Models, beliefs and policies. This layer knows nothing of solvers or files."""
+"""Models as they are written, checked and shown, and the `Dynamics` and objectives that solvers take."""

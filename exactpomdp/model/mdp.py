@@ -1,81 +1,42 @@
 """The fully observed model."""
 
-from dataclasses import dataclass
-from fractions import Fraction
 from typing import Any, Self
 
-from exactpomdp.model.display import Displayable
-from exactpomdp.model.names import Names
-from exactpomdp.model.pomdp import POMDP
-from exactpomdp.model.tables import Adjustment
-from exactpomdp.rational import Vector, brief
+from exactpomdp.errors import expect
+from exactpomdp.model.base import Model
+from exactpomdp.model.description import describe_model
+from exactpomdp.model.dynamics import Dynamics
+from exactpomdp.model.rewards import Table, flow
+from exactpomdp.model.specification import specify
+from exactpomdp.model.validation import Probabilities
+from exactpomdp.rational import ONE, brief, spelled
 
 
-@dataclass(frozen=True, init=False, repr=False)
-class MDP(Displayable):
+class MDP(Model):
     """A finite MDP. The arguments are those of `POMDP(...)`, less the observations."""
 
-    hidden: POMDP  # the same world with its state unseen, which holds the tables
-
-    def __init__(
-        self,
-        *,
-        states: Any,
-        actions: Any,
-        transition: Any,
-        reward: Any = None,
-        cost: Any = None,
-        discount: Any,
-        start: Any = None,
-        as_written: bool = False,
-    ) -> None:
-        vars(self)["hidden"] = POMDP(
-            states=states,
-            actions=actions,
-            observations=1,
-            transition=transition,
-            observation="uniform",
-            reward=reward,
-            cost=cost,
-            discount=discount,
-            start=start,
-            as_written=as_written,
-        )
+    def __init__(self, *, as_written: bool = False, **arguments: Any) -> None:
+        self._build(specify(spelled, observations=1, observation="uniform", **arguments), as_written)
 
     @classmethod
-    def underlying(cls, model: POMDP) -> Self:
+    def underlying(cls, model: Model) -> Self:
         """The POMDP with its state revealed."""
-        mdp = cls.__new__(cls)
-        vars(mdp)["hidden"] = model
-        return mdp
+        expect(model, Model, "a POMDP")
+        return cls.from_specification(model.specification, as_written=not model.is_rescaled)
 
-    @property
-    def states(self) -> Names:
-        return self.hidden.states
+    def _keep_tables(self, checked: Probabilities) -> None:
+        vars(self)["transition_rows"] = flow(checked.transition, checked.sensor)
 
-    @property
-    def actions(self) -> Names:
-        return self.hidden.actions
+    def _tables(self) -> tuple[Table, ...]:
+        return (self.transition_rows,)
 
-    @property
-    def discount(self) -> Fraction:
-        return self.hidden.discount
+    def _make_dynamics(self) -> Dynamics:
+        certain = ((0, ONE),)
+        sensor = ((certain,) * len(self.states),) * len(self.actions)
+        return Dynamics.of(self.transition_rows, sensor, self.r, self.discount, observation_count=1)
 
-    @property
-    def start(self) -> Vector:
-        return self.hidden.start
-
-    @property
-    def T(self) -> tuple[tuple[Vector, ...], ...]:
-        return self.hidden.T
-
-    @property
-    def r(self) -> tuple[Vector, ...]:
-        return self.hidden.r
-
-    @property
-    def adjustments(self) -> tuple[Adjustment, ...]:
-        return self.hidden.adjustments
+    def _repr_mimebundle_(self, include: object = None, exclude: object = None) -> dict[str, str]:
+        return {"text/html": describe_model(self, None).html()}
 
     def __repr__(self) -> str:
         return f"<MDP: {len(self.states)} states, {len(self.actions)} actions, discount {brief(self.discount)}>"

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from functools import cached_property
 from typing import Any, Self, TypeAlias
 
-from exactpomdp.errors import InputError
+from exactpomdp.errors import InputError, TooLargeError, UnknownNameError
 from exactpomdp.rational import clip
 
 Key: TypeAlias = str | int
@@ -23,15 +23,21 @@ class Names(tuple[str, ...]):
 
     kind: str
 
-    def __new__(cls, given: int | Iterable[Any], kind: str = "name") -> Self:
+    def __new__(cls, given: Any, kind: str = "name") -> Self:
         if isinstance(given, str | set | frozenset) or not isinstance(given, numbers.Integral | Iterable):
             raise InputError(f"the {kind}s must be a count or a list of names in order, not {clip(given)}")
-        count = int(given) if isinstance(given, numbers.Integral) else len(given := list(given))
+        items: Sequence[object]
+        if isinstance(given, numbers.Integral):
+            count = int(given)
+            items = range(count)
+        else:
+            items = list(given)
+            count = len(items)
         if count < 1:
             raise InputError(f"a model needs at least one {kind}")
         if count > MAX_NAMES:
-            raise InputError(f"{clip(count)} {kind}s are past the limit of {MAX_NAMES:,}")
-        self = super().__new__(cls, map(str, given if isinstance(given, list) else range(count)))
+            raise TooLargeError(f"{clip(count)} {kind}s are past the limit of {MAX_NAMES:,}")
+        self = super().__new__(cls, map(str, items))
         self.kind = kind
         name, uses = Counter(self).most_common(1)[0]
         if uses > 1:
@@ -44,12 +50,12 @@ class Names(tuple[str, ...]):
     def positions(self) -> dict[str, int]:
         return {name: i for i, name in enumerate(self)}
 
-    def find(self, key: Any) -> int:
+    def find(self, key: object) -> int:
         """The index of a name, or an index itself."""
         if isinstance(key, numbers.Integral):
             if 0 <= int(key) < len(self):
                 return int(key)
-            raise InputError(f"there is no {self.kind} {clip(key)}: indices run from 0 to {len(self) - 1}")
+            raise UnknownNameError(f"there is no {self.kind} {clip(key)}: indices run from 0 to {len(self) - 1}")
         if str(key) in self.positions:
             return self.positions[str(key)]
-        raise InputError(f"unknown {self.kind} {clip(key)}: the {self.kind}s are {listing(self)}")
+        raise UnknownNameError(f"unknown {self.kind} {clip(key)}: the {self.kind}s are {listing(self)}")

@@ -1,41 +1,23 @@
-"""The POMDP: an immutable model in exact numbers, and the belief MDP over it.
+"""The POMDP as users see it. The observation depends on the action and the state arrived in."""
 
-    Pr(o | b, a) = sum over s, s' of b(s) T(s' | s, a) O(o | s', a)
-    b'(s')       = O(o | s', a) sum over s of b(s) T(s' | s, a) / Pr(o | b, a)
-
-The observation depends on the action and the state arrived in. Rewards are maximised.
-"""
-
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import replace
 from fractions import Fraction
 from functools import cached_property
-from typing import Any, NamedTuple, NoReturn, Self
+from typing import Any, NamedTuple, Self
 
-from exactpomdp.errors import ImpossibleObservationError, InputError, UndecidableError, expect
-from exactpomdp.model import tables
-from exactpomdp.model.display import Displayable
+from exactpomdp.errors import ImpossibleObservationError, InputError, expect
+from exactpomdp.model import bayes
+from exactpomdp.model.axes import standard_arguments
+from exactpomdp.model.base import Model
+from exactpomdp.model.description import describe_model
+from exactpomdp.model.dynamics import Dynamics
 from exactpomdp.model.names import Key, Names, listing
-from exactpomdp.model.rewards import RewardRules
-from exactpomdp.model.sparse import IntRow, Table, check_cells, dense, integer_table, joint_table
+from exactpomdp.model.rewards import Table
 from exactpomdp.model.specification import Specification, read_discount, specify
-from exactpomdp.model.tables import Adjustment
-from exactpomdp.rational import (
-    ZERO,
-    Vector,
-    brief,
-    dot,
-    guessed,
-    is_float,
-    is_symbolic,
-    literal,
-    mass,
-    normal,
-    pretty,
-    weighted_sum,
-)
-
-BELIEF_TOLERANCE = Fraction(1, 10**9)
+from exactpomdp.model.validation import Probabilities
+from exactpomdp.rational import Row, Vector, brief, dense, guessed, spelled
+from exactpomdp.rational.symbols import mass, substitution, sum_of_products
 
 
 class Successor(NamedTuple):
@@ -44,13 +26,7 @@ class Successor(NamedTuple):
     belief: Vector
 
 
-def numeric(model: Any, purpose: str) -> None:
-    """Refuse anything but a POMDP without symbols."""
-    expect(model, POMDP, "a POMDP, as from load(path) or examples.tiger()")
-    model.require_numbers(purpose)
-
-
-class POMDP(Displayable):
+class POMDP(Model):
     """A finite POMDP, validated once.
 
     States, actions and observations are lists of names, or counts. Tables are nested dicts (by name;
@@ -60,18 +36,8 @@ class POMDP(Displayable):
     `[s']` and `[o]`, or stop early at a number. Give `cost` in its place to minimise.
     """
 
-    specification: Specification
-    states: Names
-    actions: Names
     observations: Names
-    discount: Fraction
-    start: Vector
-    values: str
-    transition_rows: Table
     observation_rows: Table
-    r: tuple[Vector, ...]
-    adjustments: tuple[Adjustment, ...]
-    rescaled: bool
 
     def __init__(
         self,
@@ -87,279 +53,146 @@ class POMDP(Displayable):
         start: Any = None,
         as_written: bool = False,
     ) -> None:
-        given = specify(states, actions, observations, transition, observation, reward, cost, discount, start)
-        self._build(given, not as_written)
-
-    def _build(self, given: Specification, rescale: bool) -> None:
-        checked = given.check(rescale)
-        vars(self).update(
-            specification=given,
-            states=given.states,
-            actions=given.actions,
-            observations=given.observations,
-            discount=given.discount,
-            values=given.values,
-            start=dense(checked.start, len(given.states)),
-            transition_rows=checked.transition,
-            observation_rows=checked.sensor,
-            r=given.rewards.expected(checked.transition, checked.sensor),
-            adjustments=checked.adjustments,
-            rescaled=rescale,
+        given = specify(
+            spelled,
+            states=states,
+            actions=actions,
+            observations=observations,
+            transition=transition,
+            observation=observation,
+            reward=reward,
+            cost=cost,
+            discount=discount,
+            start=start,
         )
+        self._build(given, as_written)
 
     @classmethod
-    def from_specification(cls, given: Specification, *, as_written: bool = False) -> Self:
-        model = cls.__new__(cls)
-        model._build(given, not as_written)
-        return model
+    def from_arrays(cls, **arguments: Any) -> Self:
+        """From arrays in any axis order, such as `transition_axes="s' a s"`. The axes are a, s, s' and o.
+
+        Give `transition_axes`, `observation_axes` and `reward_axes`. The other arguments are those of
+        `POMDP(...)`; names are optional.
+        """
+        return cls(**standard_arguments(**arguments))
 
     @classmethod
-    def from_floats(cls, **arguments: Any) -> Self:
+    def from_floats(cls, *, as_written: bool = False, **arguments: Any) -> Self:
         """As `POMDP(...)`, or as `from_arrays` if axes are named, but any finite float is accepted.
 
         A float of at most 12 significant digits is that decimal. Any other becomes the nearest
         fraction with a denominator of at most 100,000 if that is within a relative 1e-13 (so `1/3`
         and `1 - 0.85` mean what they say), and otherwise its shortest decimal form.
         """
+        if not arguments.keys().isdisjoint(["transition_axes", "observation_axes", "reward_axes"]):
+            arguments = standard_arguments(**arguments)
+        return cls.from_specification(specify(guessed, **arguments), as_written=as_written)
 
-        def leaf(value: Any) -> Any:
-            return guessed(value) if is_float(value) else value
+    def _keep_tables(self, checked: Probabilities) -> None:
+        observations = self.specification.observations
+        vars(self).update(
+            observations=observations, transition_rows=checked.transition, observation_rows=checked.sensor
+        )
 
-        for key in arguments.keys() & {"transition", "observation", "reward", "cost", "discount", "start"}:
-            arguments[key] = tables.convert(arguments[key], leaf)
-        named = any(key.endswith("_axes") for key in arguments)
-        return cls.from_arrays(**arguments) if named else cls(**arguments)
+    def _tables(self) -> tuple[Table, ...]:
+        return self.transition_rows, self.observation_rows
 
-    @classmethod
-    def from_arrays(
-        cls,
-        *,
-        transition: Any,
-        transition_axes: str,
-        observation: Any,
-        observation_axes: str,
-        reward: Any,
-        reward_axes: str,
-        **rest: Any,
-    ) -> Self:
-        """From arrays in any axis order, such as "s' a s". The axes are a, s, s' and o.
+    def _identity(self) -> tuple[object, ...]:
+        return self.observations, *super()._identity()
 
-        The other arguments are those of `POMDP(...)`; names are optional.
-        """
-        transition, sizes = tables.reorder(transition, transition_axes, ["a s s'"], "transition")
-        observation, sensed = tables.reorder(observation, observation_axes, ["a s' o", "s' o"], "observation")
-        reward, _ = tables.reorder(reward, reward_axes, ["a s", "a s s'", "a s s' o"], "reward")
-        counts: dict[str, Any] = {"states": sizes["s"], "actions": sizes["a"], "observations": sensed["o"]}
-        return cls(transition=transition, observation=observation, reward=reward, **(counts | rest))
-
-    def _with(self, **changes: Any) -> Self:
-        return self.from_specification(replace(self.specification, **changes), as_written=not self.rescaled)
-
-    def with_discount(self, discount: Any) -> Self:
-        return self._with(discount=read_discount(discount))
-
-    def with_start(self, belief: Any) -> Self:
-        return self._with(start=tuple((s, p) for s, p in enumerate(self.belief(belief)) if p != 0))
-
-    def as_written(self) -> Self:
-        """The model with no row rescaled, as pomdp-solve reads it."""
-        return self.from_specification(self.specification, as_written=True) if self.adjustments else self
-
-    def _dense(self, table: Table, width: int) -> tuple[tuple[Vector, ...], ...]:
-        check_cells(len(self.actions) * len(self.states) * width)
-        return tuple(tuple(dense(row, width) for row in rows) for rows in table)
-
-    @cached_property
-    def T(self) -> tuple[tuple[Vector, ...], ...]:
-        """T[a][s][s']."""
-        return self._dense(self.transition_rows, len(self.states))
+    def _make_dynamics(self) -> Dynamics:
+        return Dynamics.of(self.transition_rows, self.observation_rows, self.r, self.discount, len(self.observations))
 
     @cached_property
     def O(self) -> tuple[tuple[Vector, ...], ...]:  # noqa: E743
         """O[a][s'][o]."""
         return self._dense(self.observation_rows, len(self.observations))
 
-    @cached_property
-    def joint(self) -> tuple[Table, ...]:
-        """joint[a][o][s] lists each s' with its nonzero T(s' | s, a) O(o | s', a)."""
-        return joint_table(self.transition_rows, self.observation_rows, len(self.observations))
-
-    def integer_joint(self) -> tuple[Sequence[Sequence[Sequence[IntRow]]], int]:
-        """`joint` as integers over one denominator."""
-        transition, transition_scale = integer_table(self.transition_rows)
-        sensor, sensor_scale = integer_table(self.observation_rows)
-        return joint_table(transition, sensor, len(self.observations)), transition_scale * sensor_scale
-
-    @cached_property
-    def flow(self) -> Table:
-        """T(s' | s, a) times the mass of O's row at s'. It differs from T only in a model as written."""
-        masses = [list(map(mass, rows)) for rows in self.observation_rows]
-        return tuple(
-            tuple(tuple((t, p * sensed[t]) for t, p in row) for row in rows)
-            for rows, sensed in zip(self.transition_rows, masses)
-        )
-
-    @cached_property
-    def contraction(self) -> Fraction:
-        """The discount times the largest row mass of T and O together: the backup's Lipschitz constant."""
-        self.require_numbers("the contraction factor")
-        return self.discount * max(mass(row) for rows in self.flow for row in rows)
-
     @property
-    def largest_reward(self) -> Fraction:
-        """The largest absolute value of r(s, a)."""
-        return max(abs(x) for r in self.r for x in r)
-
-    def require_contraction(self) -> None:
-        if self.contraction >= 1:
-            cause = "discount" if self.discount == 1 else "discount times the largest row mass"
-            raise InputError(
-                f"an infinite horizon needs a {cause} below 1, and it is {pretty(self.contraction)}: "
-                "give a horizon (--horizon H) or a lower discount (--discount G)"
-            )
+    def contraction(self) -> Fraction:
+        """The discount times the largest row mass of T and O together."""
+        self.require_numbers("the contraction factor")
+        return self.dynamics.contraction
 
     @cached_property
-    def parameters(self) -> frozenset[Any]:
-        """The SymPy symbols in the model."""
-        rows = (row for table in (self.transition_rows, self.observation_rows) for rows in table for row in rows)
-        numbers = [
-            self.discount,
-            *self.start,
-            *(p for row in rows for _, p in row),
-            *(x for r in self.r for x in r),
-        ]
-        return frozenset(symbol for x in numbers for symbol in getattr(x, "free_symbols", ()))
+    def possible_observations(self) -> tuple[frozenset[int], ...]:
+        """For each action, the observations that can follow it from some state."""
+        table = []
+        for moves, sights in zip(self.transition_rows, self.observation_rows):
+            arrivals = {t for row in moves for t, _ in row}
+            table.append(frozenset(o for t in arrivals for o, _ in sights[t]))
+        return tuple(table)
 
-    def require_numbers(self, purpose: str) -> None:
-        if self.parameters:
-            names = listing(sorted(map(str, self.parameters)))
-            raise UndecidableError(
-                f"{purpose} needs comparisons that cannot be decided while {names} is unknown: "
-                "give values with model.substitute(...)"
-            )
+    # Changed copies
+
+    def _rebuilt(self, given: Specification) -> Self:
+        return self.from_specification(given, as_written=not self.is_rescaled)
+
+    def with_discount(self, discount: Any) -> Self:
+        return self._rebuilt(replace(self.specification, discount=read_discount(discount)))
+
+    def with_start(self, belief: Any) -> Self:
+        return self._rebuilt(replace(self.specification, start=self.belief_row(belief)))
+
+    def as_written(self) -> Self:
+        """The model with no row rescaled, as pomdp-solve reads it."""
+        return self.from_specification(self.specification, as_written=True) if self.adjustments else self
 
     def substitute(self, values: Mapping[Any, Any]) -> Self:
         """The model with values for some parameters, which are given as symbols or by name."""
-        import sympy
-
         symbols = {str(symbol): symbol for symbol in self.parameters}
         if unknown := [str(key) for key in values if str(key) not in symbols]:
             raise InputError(f"the model has no parameter {listing(unknown)}")
-        mapping = {symbols[str(k)]: sympy.sympify(tables.fraction(tables.number(v))) for k, v in values.items()}
+        by_symbol = {symbols[str(key)]: value for key, value in values.items()}
+        return self._rebuilt(self.specification.with_entries(substitution(by_symbol)))
 
-        def put(x: Any) -> Any:
-            return tables.number(x.xreplace(mapping)) if is_symbolic(x) else x
-
-        def row(entries: tables.WrittenRow) -> tables.WrittenRow:
-            return tuple((i, value) for i, p in entries if (value := put(p)) != 0)
-
-        given = self.specification
-        return self._with(
-            discount=read_discount(put(given.discount)),
-            start=row(given.start),
-            transition=[list(map(row, rows)) for rows in given.transition],
-            sensor=[list(map(row, rows)) for rows in given.sensor],
-            rewards=RewardRules(rule._replace(value=put(rule.value)) for rule in given.rewards.rules),
-        )
-
-    def belief(self, given: Any = None) -> Vector:
-        """A belief from a list, a dict by name, or one state's name. The default is the start belief.
-
-        Floats are taken exactly, and a sum within 1e-9 of 1 is normalised.
-        """
-        if given is None or (isinstance(given, tuple) and given == self.start):
-            return self.start
-        if isinstance(given, str):
-            given = {given: 1}
-        weights = tables.convert(given, lambda p: p if is_symbolic(p) else literal(p))
-        row = tuple((s, tables.fraction(p)) for s, p in tables.read_row(weights, self.states, "the belief"))
-        for s, p in row:
-            if not is_symbolic(p) and p < 0:
-                raise InputError(f"the belief gives state {self.states[s]} the negative probability {brief(p)}")
-        total = mass(row)
-        if is_symbolic(total) or abs(total - 1) > BELIEF_TOLERANCE:
-            raise InputError(f"the belief sums to {pretty(total)}, not 1; fractions such as 1/3 may be written")
-        return tuple(p / total for p in dense(row, len(self.states)))
-
-    def numeric_belief(self, given: Any = None) -> Vector:
-        belief = self.belief(given)
-        if any(map(is_symbolic, belief)):
-            raise UndecidableError("which vector is best at a symbolic belief cannot be decided")
-        return belief
+    # Beliefs
 
     def expected_reward(self, belief: Any, action: Key) -> Fraction:
-        return dot(self.belief(belief), self.r[self.actions.find(action)])
+        rewards = self.r[self.actions.find(action)]
+        return sum_of_products([(p, rewards[s]) for s, p in self.belief_row(belief)])
+
+    def _predicted(self, belief: Any, action: Key) -> Row:
+        return bayes.predict(self.belief_row(belief), self.transition_rows[self.actions.find(action)])
+
+    def _branches(self, belief: Any, action: Key) -> dict[int, Row]:
+        return bayes.split(self._predicted(belief, action), self.observation_rows[self.actions.find(action)])
 
     def predict(self, belief: Any, action: Key) -> Vector:
         """The distribution of the next state, before any observation."""
-        arrival = [ZERO] * len(self.states)
-        for weight, row in zip(self.belief(belief), self.transition_rows[self.actions.find(action)]):
-            for t, p in row if weight != 0 else ():
-                arrival[t] += weight * p
-        return tuple(map(normal, arrival))
+        return dense(self._predicted(belief, action), len(self.states))
 
     def successors(self, belief: Any, action: Key) -> list[Successor]:
         """The belief MDP's transition: each possible observation, its probability and the next belief."""
-        a = self.actions.find(action)
-        joint: dict[int, list[tuple[int, Fraction]]] = {}
-        for t, p in enumerate(self.predict(belief, a)):
-            for o, q in self.observation_rows[a][t] if p != 0 else ():
-                joint.setdefault(o, []).append((t, p * q))
-        result = []
-        for o, row in sorted(joint.items()):
-            total = mass(row)
-            after = dense(tuple((t, normal(p / total)) for t, p in row), len(self.states))
-            result.append(Successor(self.observations[o], total, after))
-        return result
-
-    def _successor(self, belief: Any, action: Key, observation: Key) -> Successor | None:
-        name = self.observations[self.observations.find(observation)]
-        return next((s for s in self.successors(belief, action) if s.observation == name), None)
+        return [
+            Successor(self.observations[o], mass(branch), dense(bayes.conditioned(branch), len(self.states)))
+            for o, branch in self._branches(belief, action).items()
+        ]
 
     def observation_probability(self, belief: Any, action: Key, observation: Key) -> Fraction:
-        found = self._successor(belief, action, observation)
-        return found.probability if found else ZERO
+        return mass(self._branches(belief, action).get(self.observations.find(observation), ()))
 
     def update(self, belief: Any, action: Key, observation: Key) -> Vector:
         """Bayes' rule."""
-        found = self._successor(belief, action, observation)
-        if found is None:
-            raise ImpossibleObservationError(
-                f"observation {self.observations[self.observations.find(observation)]} cannot follow action "
-                f"{self.actions[self.actions.find(action)]} at the belief {self.describe(self.belief(belief))}"
-            )
-        return found.belief
+        branch = self._branches(belief, action).get(self.observations.find(observation))
+        if branch is None:
+            raise self.impossible(self.belief(belief), action, observation)
+        return dense(bayes.conditioned(branch), len(self.states))
 
-    def project(self, a: int, o: int, vector: Sequence[Fraction]) -> Vector:
-        """The discounted share of a continuation's vector that comes through one observation."""
-        return tuple(normal(self.discount * weighted_sum([(p, vector[t]) for t, p in row])) for row in self.joint[a][o])
+    def impossible(self, belief: Vector, action: Key, observation: Key) -> ImpossibleObservationError:
+        seen, taken = self.observations[self.observations.find(observation)], self.actions[self.actions.find(action)]
+        return ImpossibleObservationError(
+            f"observation {seen} cannot follow action {taken} at the belief {self.describe(belief)}"
+        )
 
-    def backup(self, a: int, continuations: Sequence[Sequence[Fraction]]) -> Vector:
-        """The vector of: take action a, then follow `continuations[o]` on observation o."""
-        shares = [self.project(a, o, vector) for o, vector in enumerate(continuations)]
-        return tuple(normal(sum(terms)) for terms in zip(self.r[a], *shares))
-
-    def describe(self, belief: Sequence[Fraction], most: int = 16) -> str:
-        """A belief for people, without its zeros."""
-        return "(" + listing([f"{name}: {brief(p)}" for name, p in zip(self.states, belief) if p != 0], most) + ")"
-
-    @cached_property
-    def _key(self) -> tuple[Any, ...]:
-        names = self.states, self.actions, self.observations
-        return *names, self.discount, self.start, self.transition_rows, self.observation_rows, self.r
-
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, POMDP) and self._key == other._key
-
-    def __hash__(self) -> int:
-        return hash(self._key)
-
-    def __setattr__(self, name: str, value: object) -> NoReturn:
-        raise AttributeError("a POMDP is immutable: use with_discount or with_start, or build another")
-
-    def __delattr__(self, name: str) -> NoReturn:
-        self.__setattr__(name, None)
+    def _repr_mimebundle_(self, include: object = None, exclude: object = None) -> dict[str, str]:
+        return {"text/html": describe_model(self, self.observation_rows).html()}
 
     def __repr__(self) -> str:
         sizes = f"{len(self.states)} states, {len(self.actions)} actions, {len(self.observations)} observations"
         return f"<POMDP: {sizes}, discount {brief(self.discount)}>"
+
+
+def require_numeric_pomdp(model: POMDP, purpose: str) -> None:
+    expect(model, POMDP, "a POMDP, as from load(path) or examples.tiger()")
+    model.require_numbers(purpose)

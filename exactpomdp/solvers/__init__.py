@@ -1,1 +1,1 @@
-"""One algorithm a file, each beside its equation, and the result types."""
+"""One algorithm a file, each under its equation and guarantee."""

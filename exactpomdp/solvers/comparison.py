@@ -7,21 +7,23 @@ If the pairs run out, or the graph is worth the optimum, they never differ at an
 
 from dataclasses import dataclass
 from fractions import Fraction
-from typing import Any
+from typing import Any, TypeAlias
 
-from exactpomdp.clock import checkpoint
 from exactpomdp.errors import InputError, LimitError, NotExactError
-from exactpomdp.model.graph import PlanGraph
-from exactpomdp.rational import ZERO, Vector
-from exactpomdp.solvers.solution import Bounds, InfiniteSolution
-from exactpomdp.solvers.stage import look_ahead, maximisers, read_horizon
+from exactpomdp.model.belief import Belief
+from exactpomdp.model.objective import read_count
+from exactpomdp.policy.graph import PlanGraph
+from exactpomdp.rational import Bounds, Vector
+from exactpomdp.values.lookahead import look_ahead, maximisers
+from exactpomdp.values.solutions import InfiniteSolution
 
+History: TypeAlias = tuple[tuple[str, str], ...]  # (action, observation) pairs
 MAX_PAIRS = 200_000
 
 
 @dataclass(frozen=True)
 class Difference:
-    history: tuple[tuple[str, str], ...]  # (action, observation) pairs
+    history: History
     belief: Vector
     graph_action: str
     best_actions: tuple[str, ...]
@@ -38,7 +40,7 @@ class Comparison:
     @property
     def value_lost(self) -> Fraction:
         """The optimal value minus the graph's."""
-        if self.loss.lower != self.loss.upper:
+        if not self.loss.is_exact:
             raise NotExactError("the optimum is only bounded, and so is the value lost: use loss")
         return self.loss.lower
 
@@ -48,25 +50,27 @@ def compare(graph: PlanGraph, solution: InfiniteSolution, *, belief: Any = None,
     model = graph.model
     if not isinstance(solution, InfiniteSolution) or solution.model != model:
         raise InputError("compare needs an infinite-horizon solution of the graph's own model")
-    root, worth = model.numeric_belief(belief), graph.value(belief)
-    lower, upper = solution.bounds(belief)
-    loss = Bounds(max(lower - worth, ZERO), upper - worth)
-    if solution.is_exact and not loss.upper and model.discount:
+    root = model.sparse_belief(belief)
+    loss = solution.bounds(belief).minus(Bounds.exactly(graph.value(belief))).positive_part()
+    if solution.is_exact and loss.upper == 0 and model.discount > 0:
         return Comparison(None, None, loss)
-    frontier: dict[tuple[int, Vector], tuple[tuple[str, str], ...]] = {(graph.first_node(belief), root): ()}
+
+    frontier: dict[tuple[int, Belief], History] = {(graph.first_node(belief), root): ()}
     seen = set(frontier)
-    for level in range(read_horizon(depth) + 1):
+    for level in range(read_count(depth, "the depth") + 1):
         current, frontier = frontier, {}
-        for (n, b), history in current.items():
-            checkpoint()
-            action, best = model.actions[graph.nodes[n].action], maximisers(look_ahead(model, solution.stage, b))
-            if action not in best:
-                return Comparison(Difference(history, b, action, best), level, loss)
-            for observation, _, after in model.successors(b, action):
-                pair = graph.nodes[n].successors[model.observations.find(observation)] or 0, after
+        for (n, tracked), history in current.items():
+            a, successors = graph.nodes[n]
+            best = maximisers(look_ahead(model.dynamics, solution.stage, tracked))
+            if a not in best:
+                names = tuple(model.actions[k] for k in best)
+                difference = Difference(history, tracked.dense(len(model.states)), model.actions[a], names)
+                return Comparison(difference, level, loss)
+            for o, branch in model.dynamics.branches(tracked, a).items():
+                pair = successors[o], branch.normalised()
                 if pair not in seen:
                     seen.add(pair)
-                    frontier[pair] = (*history, (action, observation))
+                    frontier[pair] = (*history, (model.actions[a], model.observations[o]))
             if len(seen) > MAX_PAIRS:
                 raise LimitError(f"the search is past the limit of {MAX_PAIRS:,} beliefs: use a depth below {level}")
         if not frontier:

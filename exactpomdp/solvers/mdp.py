@@ -7,169 +7,102 @@ small. Policy iteration solves each policy's linear system, and ends at the exac
 """
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
 from fractions import Fraction
-from itertools import islice
-from typing import Any
+from typing import Any, NamedTuple
 
 from exactpomdp import clock
-from exactpomdp.errors import InputError, NotExactError, TimeLimitError
-from exactpomdp.model import linear
-from exactpomdp.model.display import Displayable
-from exactpomdp.model.graph import PlanGraph
+from exactpomdp.errors import InputError, expect
+from exactpomdp.model.dynamics import Dynamics
 from exactpomdp.model.mdp import MDP
 from exactpomdp.model.names import Key
-from exactpomdp.model.pomdp import POMDP
-from exactpomdp.rational import ZERO, Vector, brief, dot, exact
-from exactpomdp.solvers.solution import Bounds, Interrupted
-from exactpomdp.solvers.stage import maximisers, read_horizon, read_terminal
+from exactpomdp.model.objective import Discounted, Finite, read_finite
+from exactpomdp.policy.linear import System
+from exactpomdp.rational import ZERO, Vector, brief, exact
+from exactpomdp.solvers import stopping
+from exactpomdp.values.lookahead import maximisers
+from exactpomdp.values.mdp_solution import MDPSolution
+from exactpomdp.values.solutions import Status
+from exactpomdp.values.vectors import VectorSet, in_lowest_terms
 
 
-@dataclass(frozen=True, repr=False)
-class MDPSolution(Displayable):
-    """`estimate` is within `error` of the optimal values in every state, and `q[a][s]` leads to it."""
+class Sweep(NamedTuple):
+    """`q` has a vector for each action. Their maximum in each state is within `error` of the optimal value."""
 
-    model: MDP
-    status: str
-    horizon: int | None
-    estimate: Vector
-    q: tuple[Vector, ...]
+    q: VectorSet
+    iterations: int
     error: Fraction = ZERO
-    iterations: int = 0
+    is_fixed_point: bool = False
 
     @property
-    def is_exact(self) -> bool:
-        return self.horizon is not None or self.status == "optimal"
-
-    @property
-    def values(self) -> Vector:
-        """The optimal value of each state."""
-        self._require_exact()
-        return self.estimate
-
-    def _require_exact(self) -> None:
-        if not self.is_exact:
-            raise NotExactError(f"this solution is {self.status}, not exact: use bounds(state)")
-
-    def bounds(self, state: Any = None) -> Bounds:
-        weights = self._weights(state)
-        centre, radius = dot(weights, self.estimate), self.error * sum(weights)
-        return Bounds(centre - radius, centre + radius)
-
-    def value(self, state: Any = None) -> Fraction:
-        """The value of a state, or its mean over a distribution (the start by default)."""
-        return dot(self._weights(state), self.values)
-
-    def _weights(self, state: Any) -> Vector:
-        return self.model.hidden.belief({state: 1} if isinstance(state, int) else state)
-
-    def q_values(self, state: Key) -> dict[str, Fraction]:
-        self._require_exact()
-        s = self.model.states.find(state)
-        return {action: q[s] for action, q in zip(self.model.actions, self.q)}
-
-    def best_actions(self, state: Key) -> tuple[str, ...]:
-        return maximisers(self.q_values(state)) if self.horizon != 0 else ()
-
-    @property
-    def policy(self) -> dict[str, str]:
-        """A greedy action for each state. It loses at most twice `error`."""
-        columns = zip(self.model.states, zip(*self.q))
-        return {state: self.model.actions[q.index(max(q))] for state, q in columns}
-
-    def __repr__(self) -> str:
-        horizon = "infinite" if self.horizon is None else self.horizon
-        return f"<MDPSolution: {self.status}, horizon {horizon}, error at most {brief(self.error)}>"
+    def values(self) -> VectorSet:
+        return VectorSet((self.q.peaks,), self.q.denominator)
 
 
-def _step(model: POMDP, values: Vector) -> tuple[tuple[Vector, ...], Vector]:
-    q = []
-    for rewards, rows in zip(model.r, model.flow):
+def _q_vectors(dynamics: Dynamics, values: VectorSet) -> VectorSet:
+    """`values` holds the one vector V."""
+    (after,) = values.numerators
+    vectors = []
+    for a, rows in enumerate(dynamics.flow):
         clock.checkpoint()
-        q.append(tuple(r + model.discount * sum(p * values[t] for t, p in row) for r, row in zip(rewards, rows)))
-    return tuple(q), tuple(map(max, zip(*q)))
+        futures = [dynamics.gain * sum([weight * after[t] for t, weight in row]) for row in rows]
+        rewards = dynamics.reward_vector(a, values.denominator)
+        vectors.append(tuple([reward + future for reward, future in zip(rewards, futures)]))
+    return VectorSet(*in_lowest_terms(vectors, dynamics.unit * values.denominator))
 
 
-def _last(steps: Iterator[MDPSolution], time_limit: float | None) -> MDPSolution:
-    """The last solution that is yielded in time. The first must take no work."""
-    last = next(steps)
-    try:
-        with clock.time_limit(time_limit):
-            for last in steps:  # noqa: B007
-                pass
-    except TimeLimitError:
-        return replace(last, status="stopped")
-    except KeyboardInterrupt:
-        raise Interrupted(replace(last, status="stopped")) from None
-    return last
+def finite_sweeps(dynamics: Dynamics, terminal: VectorSet, horizon: int) -> Iterator[Sweep]:
+    """Horizons 0 to `horizon`. The state is seen at the end too, so terminal vectors count by their maximum."""
+    sweep = Sweep(terminal, 0)
+    yield sweep
+    for h in range(1, horizon + 1):
+        sweep = Sweep(_q_vectors(dynamics, sweep.values), h)
+        yield sweep
 
 
-def _stages(mdp: MDP, values: Vector) -> Iterator[MDPSolution]:
-    q: tuple[Vector, ...] = ()
-    h = 0
-    while True:
-        yield MDPSolution(mdp, "optimal", h, values, q, ZERO, h)
-        h, (q, values) = h + 1, _step(mdp.hidden, values)
+def _first_sweep(dynamics: Dynamics) -> Sweep:
+    Discounted().require(dynamics)
+    error = dynamics.largest_reward * dynamics.contraction / (1 - dynamics.contraction)
+    return Sweep(VectorSet(dynamics.rewards, dynamics.reward_scale), 1, error)
 
 
-def finite_horizon(mdp: MDP, horizon: int, *, terminal: Any = None, time_limit: float | None = None) -> MDPSolution:
-    mdp.hidden.require_numbers("solving")
-    # The state is seen at the end too, so several terminal vectors count by their maximum.
-    ends = tuple(map(max, zip(*read_terminal(mdp.hidden, terminal))))
-    return _last(islice(_stages(mdp, ends), read_horizon(horizon) + 1), time_limit)
-
-
-def _unsolved(mdp: MDP) -> MDPSolution:
-    model = mdp.hidden
-    model.require_contraction()
-    error = model.largest_reward * model.contraction / (1 - model.contraction)
-    return MDPSolution(mdp, "bounded", None, tuple(map(max, zip(*model.r))), model.r, error, 1)
-
-
-def _advance(last: MDPSolution, values: Vector) -> MDPSolution:
+def _next_sweep(dynamics: Dynamics, values: VectorSet, iterations: int) -> Sweep:
     """One step from `values`. A residual of d puts it within d c / (1 - c) of the optimum."""
-    model = last.model.hidden
-    q, after = _step(model, values)
-    change = max(abs(x - y) for x, y in zip(after, values))
-    error = change * model.contraction / (1 - model.contraction)
-    return MDPSolution(last.model, "bounded" if change else "optimal", None, after, q, error, last.iterations + 1)
+    sweep = Sweep(_q_vectors(dynamics, values), iterations)
+    change = max(abs(x - y) for x, y in zip(sweep.values[0], values[0]))
+    error = change * dynamics.contraction / (1 - dynamics.contraction)
+    return sweep._replace(error=error, is_fixed_point=change == 0)
 
 
-def value_iteration(mdp: MDP, *, epsilon: Any = "1e-6", time_limit: float | None = None) -> MDPSolution:
-    """Stop once the bounds on the optimal values are at most `epsilon` apart."""
-    width = read_epsilon(epsilon)
-
-    def steps() -> Iterator[MDPSolution]:
-        yield (last := _unsolved(mdp))
-        while True:
-            yield (last := _advance(last, last.estimate))
-            if 2 * last.error <= width:
-                return
-
-    return _last(steps(), time_limit)
+def value_sweeps(dynamics: Dynamics, epsilon: Fraction) -> Iterator[Sweep]:
+    sweep = _first_sweep(dynamics)
+    yield sweep
+    while True:
+        sweep = _next_sweep(dynamics, sweep.values, sweep.iterations + 1)
+        yield sweep
+        if 2 * sweep.error <= epsilon:
+            return
 
 
-def evaluate(mdp: MDP, policy: Sequence[Key] | dict[str, Key]) -> Vector:
-    """The exact discounted value of taking `policy[s]` in each state s."""
-    model = mdp.hidden
-    model.require_contraction()
-    given = policy.items() if isinstance(policy, dict) else enumerate(policy)
-    actions = sorted({model.states.find(s): model.actions.find(a) for s, a in given}.items())
-    if len(actions) != len(model.states):
-        raise InputError(f"the policy has {len(actions)} actions, but there are {len(model.states)} states")
-    rows = [{t: model.discount * p for t, p in model.flow[a][s]} for s, a in actions]
-    return tuple(linear.solve([model.r[a][s] for s, a in actions], rows))
+def _policy_values(dynamics: Dynamics, actions: Sequence[int]) -> Vector:
+    rewards, rows = [], []
+    for s, a in enumerate(actions):
+        clock.checkpoint()
+        rewards.append(Fraction(dynamics.rewards[a][s], dynamics.reward_scale))
+        rows.append({t: Fraction(weight * dynamics.gain, dynamics.unit) for t, weight in dynamics.flow[a][s]})
+    return tuple(System(rewards, rows).solve())
 
 
-def policy_iteration(mdp: MDP, *, time_limit: float | None = None) -> MDPSolution:
+def policy_sweeps(dynamics: Dynamics) -> Iterator[Sweep]:
     """Each policy is strictly better than the last in some state, so this ends, at the optimum."""
+    sweep = _first_sweep(dynamics)
+    yield sweep
+    while not sweep.is_fixed_point:
+        greedy = [maximisers(q_values)[0] for q_values in sweep.q.columns]
+        sweep = _next_sweep(dynamics, VectorSet.of([_policy_values(dynamics, greedy)]), sweep.iterations + 1)
+        yield sweep
 
-    def steps() -> Iterator[MDPSolution]:
-        yield (last := _unsolved(mdp))
-        while last.status != "optimal":
-            yield (last := _advance(last, evaluate(mdp, list(last.policy.values()))))
 
-    return _last(steps(), time_limit)
+# The public functions
 
 
 def read_epsilon(epsilon: Any) -> Fraction:
@@ -179,22 +112,51 @@ def read_epsilon(epsilon: Any) -> Fraction:
     return width
 
 
-def qmdp_bound(model: POMDP, *, horizon: int | None = None, terminal: Any = None) -> tuple[Vector, ...]:
-    """One vector for each action, whose envelope is an upper bound: the state is revealed after one step."""
-    mdp = MDP.underlying(model)
-    solution = policy_iteration(mdp) if horizon is None else finite_horizon(mdp, horizon, terminal=terminal)
-    if solution.status == "stopped":
-        clock.checkpoint()  # the caller's time limit
-    return solution.q or (solution.estimate,)
+def _dynamics(mdp: MDP) -> Dynamics:
+    expect(mdp, MDP, "an MDP, as from MDP.underlying(model)")
+    with clock.grace():
+        return mdp.dynamics
 
 
-def blind_bound(model: POMDP, *, horizon: int | None = None, terminal: Any = None) -> tuple[Vector, ...]:
-    """One vector for each action, whose envelope is a lower bound: repeat that action whatever is seen."""
-    actions = range(len(model.actions))
-    if horizon is None:
-        return PlanGraph(model, [(a, a) for a in actions]).vectors
-    vectors = read_terminal(model, terminal)[:1] * len(actions)
-    for _ in range(read_horizon(horizon)):
-        clock.checkpoint()
-        vectors = [model.backup(a, [vectors[a]] * len(model.observations)) for a in actions]
-    return tuple(vectors)
+def _discounted_solution(mdp: MDP, sweeps: Iterator[Sweep], time_limit: float | None) -> MDPSolution:
+    def result(sweep: Sweep, is_finished: bool) -> MDPSolution:
+        status: Status = "stopped"
+        if is_finished:
+            status = "optimal" if sweep.is_fixed_point else "bounded"
+        return MDPSolution(mdp, status, None, sweep.values[0], tuple(sweep.q[:]), sweep.error, sweep.iterations)
+
+    return stopping.run(sweeps, time_limit, result)
+
+
+def finite_horizon(mdp: MDP, horizon: int, *, terminal: Any = None, time_limit: float | None = None) -> MDPSolution:
+    dynamics = _dynamics(mdp)
+    objective: Finite = read_finite(dynamics.state_count, horizon, terminal)
+
+    def result(sweep: Sweep, is_finished: bool) -> MDPSolution:
+        h = sweep.iterations
+        q = tuple(sweep.q[:]) if h > 0 else ()
+        return MDPSolution(mdp, "optimal" if is_finished else "stopped", h, sweep.values[0], q, ZERO, h)
+
+    sweeps = finite_sweeps(dynamics, VectorSet.of(objective.terminal), objective.horizon)
+    return stopping.run(sweeps, time_limit, result)
+
+
+def value_iteration(mdp: MDP, *, epsilon: Any = "1e-6", time_limit: float | None = None) -> MDPSolution:
+    """Stop once the bounds on the optimal values are at most `epsilon` apart."""
+    return _discounted_solution(mdp, value_sweeps(_dynamics(mdp), read_epsilon(epsilon)), time_limit)
+
+
+def policy_iteration(mdp: MDP, *, time_limit: float | None = None) -> MDPSolution:
+    """The exact discounted optimum."""
+    return _discounted_solution(mdp, policy_sweeps(_dynamics(mdp)), time_limit)
+
+
+def evaluate(mdp: MDP, policy: Sequence[Key] | dict[str, Key]) -> Vector:
+    """The exact discounted value of taking `policy[s]` in each state s."""
+    dynamics = _dynamics(mdp)
+    Discounted().require(dynamics)
+    given = policy.items() if isinstance(policy, dict) else enumerate(policy)
+    actions = {mdp.states.find(s): mdp.actions.find(a) for s, a in given}
+    if len(actions) != len(mdp.states):
+        raise InputError(f"the policy has {len(actions)} actions, but there are {len(mdp.states)} states")
+    return _policy_values(dynamics, [actions[s] for s in range(len(actions))])

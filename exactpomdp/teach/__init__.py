@@ -1,13 +1,15 @@
 """Derivations, pictures and diagrams for teaching. docs/teaching.md shows each."""
 
+from exactpomdp.render.diagram import Diagram
+from exactpomdp.render.document import Document
 from exactpomdp.teach.approximate import Approximation, solve_approximately
 from exactpomdp.teach.backups import explain_backup, explain_witness
-from exactpomdp.teach.derivations import explain_graph, explain_tree, explain_update
-from exactpomdp.teach.diagrams import Diagram, draw_graph, draw_policy, draw_tree
-from exactpomdp.teach.document import Document
+from exactpomdp.teach.derivations import ROWS, explain_graph, explain_tree, explain_update
+from exactpomdp.teach.diagrams import draw_graph, draw_policy, draw_tree
 from exactpomdp.teach.pictures import Picture, plot, plot_error
 
 __all__ = [
+    "ROWS",
     "Approximation",
     "Diagram",
     "Document",

@@ -12,14 +12,13 @@ from typing import Any
 
 from exactpomdp.errors import InputError
 from exactpomdp.geometry import Geometry
-from exactpomdp.model.graph import PlanGraph
-from exactpomdp.model.pomdp import POMDP
-from exactpomdp.rational import ZERO, Vector, approximate, exact
-from exactpomdp.solvers.backup import Dynamics
-from exactpomdp.solvers.dispatch import BACKUPS
-from exactpomdp.solvers.folding import fold
-from exactpomdp.solvers.solution import Bounds
-from exactpomdp.solvers.stage import Stage, read_horizon, read_terminal
+from exactpomdp.model.objective import read_finite
+from exactpomdp.model.pomdp import POMDP, require_numeric_pomdp
+from exactpomdp.policy.graph import PlanGraph
+from exactpomdp.rational import ZERO, Bounds, Vector, approximate, exact
+from exactpomdp.solvers.exact.finite import BACKUPS, first_stage
+from exactpomdp.values.folding import fold
+from exactpomdp.values.stage import Stage
 
 
 @dataclass(frozen=True, repr=False)
@@ -42,13 +41,14 @@ class Approximation:
 
     def bounds(self, belief: Any = None) -> Bounds:
         """The approximate value, and the most that the true one can be."""
-        b = self.model.numeric_belief(belief)
-        return Bounds(self.stages[-1].value(b), self.stages[-1].value(b) + self.error_bound * sum(b))
+        point = self.model.sparse_belief(belief)
+        value = self.stages[-1].value(point)
+        return Bounds(value, value + self.error_bound * point.mass)
 
     def fold(self) -> PlanGraph:
         if len(self.stages) < 2:
             raise InputError("at horizon 0 no action is taken")
-        return PlanGraph(self.model, fold(Dynamics(self.model), self.stages[-1], Geometry()))
+        return PlanGraph(self.model, fold(self.model.dynamics, self.stages[-1], Geometry()))
 
     def __repr__(self) -> str:
         within = approximate(self.error_bound, 3, "ROUND_UP")
@@ -57,13 +57,14 @@ class Approximation:
 
 
 def solve_approximately(model: POMDP, horizon: int, *, epsilon: Any, method: str = "incremental") -> Approximation:
-    slack = exact(epsilon)
-    if slack < 0 or method not in BACKUPS:
+    require_numeric_pomdp(model, "solving")
+    loss = exact(epsilon)
+    if loss < 0 or method not in BACKUPS:
         raise InputError(f"epsilon must be at least 0, and the method one of {', '.join(BACKUPS)}")
-    dynamics, geometry, error = Dynamics(model), Geometry(), ZERO
-    stages = [Stage.of(read_terminal(model, None))]
-    for _ in range(read_horizon(horizon)):
-        geometry.take_counts()
-        stages.append(BACKUPS[method](dynamics, stages[-1], geometry).thinned(slack, geometry))
-        error = model.contraction * error + slack
-    return Approximation(model, slack, tuple(stages), error)
+    objective, geometry = read_finite(len(model.states), horizon), Geometry()
+    stages, error = [first_stage(objective, geometry)], ZERO
+    for _ in range(objective.horizon):
+        geometry.take_effort()
+        stages.append(BACKUPS[method](model.dynamics, stages[-1], geometry).thinned(loss, geometry))
+        error = model.contraction * error + loss
+    return Approximation(model, loss, tuple(stages), error)

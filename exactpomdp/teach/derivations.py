@@ -1,23 +1,34 @@
 """Worked steps for a belief update, a policy tree and a plan graph. All of them take symbolic models too."""
 
+from collections.abc import Sequence
+from fractions import Fraction
 from typing import Any
 
+from exactpomdp.clock import checkpoint
 from exactpomdp.errors import InputError, expect
-from exactpomdp.model.graph import PlanGraph, equations
 from exactpomdp.model.names import Key, listing
 from exactpomdp.model.pomdp import POMDP
-from exactpomdp.model.tree import PolicyTree
-from exactpomdp.rational import dot, normal
-from exactpomdp.teach.document import Document
-from exactpomdp.teach.markup import Math, factor, joined, math
+from exactpomdp.policy.evaluation import symbolic_equations
+from exactpomdp.policy.graph import PlanGraph
+from exactpomdp.policy.tree import PolicyTree
+from exactpomdp.rational import ZERO, Vector, sparse
+from exactpomdp.rational.symbols import inner_product, normal
+from exactpomdp.render.document import Cell, Document
+from exactpomdp.render.markup import MAX_ENTRIES, Math, factor, joined, math
 
 ROWS = 12
+_SHOWN_OBSERVATIONS = 6
 
 
 def check_arguments(model: POMDP, rows: int) -> None:
     expect(model, POMDP, "a POMDP")
     if not isinstance(rows, int) or rows < 1:
         raise InputError(f"rows must be a whole number, at least 1, not {rows}")
+
+
+def sentence(words: str) -> list[str | Math]:
+    """Our own words, in which formulas stand between dollar signs. No name of a user's may be among them."""
+    return [math(part) if k % 2 else part for k, part in enumerate(words.split("$"))]
 
 
 def begin(title: str, model: POMDP) -> Document:
@@ -29,32 +40,41 @@ def begin(title: str, model: POMDP) -> Document:
     return document
 
 
-def _products(terms: list[tuple[Any, ...]]) -> Math:
-    return joined(" + ", [joined(" * ", list(map(factor, term))) for term in terms]) if terms else math("0")
+def _products(terms: Sequence[Sequence[Fraction]]) -> Math:
+    if not terms:
+        return math("0")
+    if len(terms) > MAX_ENTRIES:  # the middle is shown as dots
+        terms = [*terms[:MAX_ENTRIES], terms[-1]]
+    return joined(" + ", [joined(" * ", list(map(factor, term))) for term in terms])
 
 
 def explain_update(model: POMDP, belief: Any, action: Key, observation: Key, *, rows: int = ROWS) -> Document:
     check_arguments(model, rows)
     before, after = model.belief(belief), model.update(belief, action, observation)
     a, o = model.actions.find(action), model.observations.find(observation)
-    predicted, chance = model.predict(before, a), model.observation_probability(before, a, o)
-    states = [t for t, p in enumerate(predicted) if p != 0]
+    predicted = sparse(model.predict(before, a))
+    likelihoods = {t: dict(model.observation_rows[a][t]).get(o, ZERO) for t, _ in predicted}
+    weights = {t: normal(p * likelihoods[t]) for t, p in predicted}
+    moves = [(p, dict(model.transition_rows[a][s])) for s, p in sparse(before)]
+
+    predictions: list[list[Cell]] = []
+    weighings: list[list[Cell]] = []
+    for t, chance in predicted[:rows]:
+        flows = [(p, row[t]) for p, row in moves if t in row]
+        predictions.append([model.states[t], math("@ = @", _products(flows), chance)])
+        weighings.append([model.states[t], math("@ = @", _products([(chance, likelihoods[t])]), weights[t])])
+
     document = begin(f"The belief after {model.actions[a]} and {model.observations[o]}", model)
     document.say("We start from ", math("b = @", before), ".")
     document.heading("Predict the next state")
     document.say(math("Pr(s' | b, a) = sum_s b(s) T(s' | s, a)"))
-    flows = {t: [(p, row[t]) for p, row in zip(before, model.T[a]) if p != 0 and row[t] != 0] for t in states[:rows]}
-    lines = ([model.states[t], math("@ = @", _products(terms), predicted[t])] for t, terms in flows.items())
-    document.table(["state", math("Pr(s' | b, a)")], lines, len(states))
+    document.table(["state", math("Pr(s' | b, a)")], predictions, len(predicted))
     document.heading("Weigh by the observation")
-    weights = [normal(p * row[o]) for p, row in zip(predicted, model.O[a])]
-    lines = ([model.states[t], math("@ = @", _products([(predicted[t], model.O[a][t][o])]), weights[t])] for t in flows)
-    document.table(["state", math("Pr(s' | b, a) O(o | s', a)")], lines, len(states))
+    document.table(["state", math("Pr(s' | b, a) O(o | s', a)")], weighings, len(predicted))
     document.heading("Normalise")
-    total = _products([(w,) for w in weights if w != 0])
-    document.say(
-        "The weights add up to the observation's probability: ", math("Pr(o | b, a) = @ = @", total, chance), "."
-    )
+    total = _products([(weight,) for weight in weights.values() if weight != 0])
+    equation = math("Pr(o | b, a) = @ = @", total, model.observation_probability(before, a, o))
+    document.say("The weights add up to the observation's probability: ", equation, ".")
     document.say("Dividing by it gives ", math("b' = @", after), ".")
     return document
 
@@ -64,92 +84,104 @@ def explain_tree(model: POMDP, tree: PolicyTree, *, belief: Any = None, rows: in
     check_arguments(model, rows)
     expect(tree, PolicyTree, "a policy tree, as from solution.tree()")
     vectors = tree.vectors(model)
+    numbers = {key: number + 1 for key, number in tree.shape_numbers({}).items()}
+    distinct = list({numbers[id(node)]: node for node in tree.nodes()}.values())
+
     document = begin(f"The vector of a policy tree of depth {tree.depth}", model)
     document.say(
-        "A tree with root action ", math("a"), " and a subtree for each observation ", math("o"), " has the vector ",
-        math("alpha(s) = r(s, a) + gamma sum_{s',o} T(s' | s, a) O(o | s', a) alpha_o(s')"), ".",
-    )  # fmt: skip
-    numbers: dict[PolicyTree, int] = {}
-    for node in tree.nodes():
-        numbers.setdefault(node, len(numbers) + 1)
-    if len(numbers) > rows:
-        document.say(f"(The lowest {len(numbers) - rows:,} of {len(numbers):,} subtrees are not shown.)")
-    for node, k in list(numbers.items())[-rows:]:
-        vector, name = vectors[id(node)], f"alpha_{{{k}}}"
-        if node.action is None:
-            document.say(f"Tree {k} takes no step and is worth its terminal vector, ", math(f"{name} = @", vector), ".")
-            continue
-        a, subtrees = model.actions.find(node.action), node.subtrees(model)
-        then = [f"tree {numbers[subtree]} on {o}" for o, subtree in zip(model.observations, subtrees)]
-        document.heading(f"Tree {k}: {model.actions[a]}" + (f", then {listing(then, 4)}" if then else ""))
-        if not subtrees:
-            document.say("With one step left, only the reward counts: ", math(f"{name} = @", vector), ".")
-            continue
-        lines = []
-        for s, state in enumerate(model.states[:rows]):
-            terms = [
-                (p, q, vectors[id(subtrees[o])][t])
-                for t, p in model.transition_rows[a][s]
-                for o, q in model.observation_rows[a][t]
-            ]
-            lines.append(
-                [state, math("@ + @ * [@] = @", model.r[a][s], factor(model.discount), _products(terms), vector[s])]
-            )
-        document.table(["state", math(f"{name}(s)")], lines, len(model.states))
-        document.say("So ", math(f"{name} = @", vector), ".")
-    b = model.belief(belief)
-    document.say(
-        "At the belief ",
-        math("b = @", b),
-        " the whole tree is worth ",
-        math("b * alpha = @", dot(b, vectors[id(tree)])),
-        ".",
+        *sentence(
+            "A tree with root action $a$ and a subtree for each observation $o$ has the vector "
+            "$alpha(s) = r(s, a) + gamma sum_{s',o} T(s' | s, a) O(o | s', a) alpha_o(s')$."
+        )
     )
+    if len(distinct) > rows:
+        document.say(f"(The lowest {len(distinct) - rows:,} of {len(distinct):,} subtrees are not shown.)")
+    for node in distinct[-rows:]:
+        _explain_subtree(document, model, node, numbers, vectors, rows)
+    point = model.belief(belief)
+    worth = math("b * alpha = @", inner_product(point, vectors[id(tree)]))
+    document.say("At the belief ", math("b = @", point), " the whole tree is worth ", worth, ".")
     return document
+
+
+def _explain_subtree(
+    document: Document, model: POMDP, tree: PolicyTree, numbers: dict[int, int], vectors: dict[int, Vector], rows: int
+) -> None:
+    """`numbers` and `vectors` are keyed by the `id` of each subtree."""
+    k, vector = numbers[id(tree)], vectors[id(tree)]
+    name = f"alpha_{{{k}}}"
+    result = math(f"{name} = @", vector)
+    if tree.action is None:
+        document.say(f"Tree {k} takes no step and is worth its terminal vector, ", result, ".")
+        return
+    a, subtrees = model.actions.find(tree.action), tree.subtrees(model)
+    if not subtrees:
+        document.heading(f"Tree {k}: {model.actions[a]}")
+        document.say("With one step left, only the reward counts: ", result, ".")
+        return
+    then = [f"tree {numbers[id(subtree)]} on {o}" for o, subtree in zip(model.observations, subtrees)]
+    document.heading(f"Tree {k}: {model.actions[a]}, then {listing(then, 4)}")
+    lines: list[list[Cell]] = []
+    for s, state in enumerate(model.states[:rows]):
+        checkpoint()
+        terms = []
+        for t, p in model.transition_rows[a][s]:
+            terms += [(p, q, vectors[id(subtrees[o])][t]) for o, q in model.observation_rows[a][t]]
+        working = math("@ + @ * [@] = @", model.r[a][s], factor(model.discount), _products(terms), vector[s])
+        lines.append([state, working])
+    document.table(["state", math(f"{name}(s)")], lines, len(model.states))
+    document.say("So ", result, ".")
 
 
 def explain_graph(graph: PlanGraph, *, rows: int = 2 * ROWS) -> Document:
     """The linear system that evaluates a plan graph, and its solution."""
     expect(graph, PlanGraph, "a plan graph, as from solution.graph")
     check_arguments(graph.model, rows)
-    model, size = graph.model, len(graph.model.states)
+    model = graph.model
     document = begin(f"The value of a plan graph of {len(graph)} nodes", model)
-    lines = (
-        [
-            math(f"v_{{{n}}}"),
-            graph.names[n],
-            model.actions[a],
-            *("-" if m is None else graph.names[m] for m in after[:6]),
-        ]
-        for n, (a, after) in enumerate(graph.nodes[:rows])
-    )
-    document.table(["vector", "node", "action", *(f"on {o}" for o in model.observations[:6])], lines, len(graph))
+    _list_nodes(document, graph, rows)
     document.heading("The linear system")
     document.say(
-        "Each node and state gives one equation, ",
-        math("v_n(s) = r(s, a_n) + gamma sum_{s',o} T(s' | s, a_n) O(o | s', a_n) v_{next(n, o)}(s')"),
-        ". Below, states are numbered from 0.",
+        *sentence(
+            "Each node and state gives one equation, "
+            "$v_n(s) = r(s, a_n) + gamma sum_{s',o} T(s' | s, a_n) O(o | s', a_n) v_{next(n, o)}(s')$. "
+            "Below, states are numbered from 0."
+        )
     )
+    _list_equations(document, graph, rows)
+    document.heading("Its solution")
+    solved: list[list[Cell]] = []
+    for n, vector in enumerate(graph.vectors[:rows]):
+        solved.append([graph.names[n], math(f"v_{{{n}}} = @", vector)])
+    document.table(["node", "value in each state"], solved, len(graph))
+    if graph.start is not None or not model.parameters:
+        starting = f", starting at node {graph.names[graph.first_node()]}, it is worth "
+        document.say("From the belief ", math("@", model.start), starting, math("@", graph.value()), ".")
+    return document
+
+
+def _list_nodes(document: Document, graph: PlanGraph, rows: int) -> None:
+    model = graph.model
+    shown = model.observations[:_SHOWN_OBSERVATIONS]
+    lines: list[list[Cell]] = []
+    for n, (a, successors) in enumerate(graph.nodes[:rows]):
+        edges = [graph.names[successors[o]] if o in model.possible_observations[a] else "-" for o in range(len(shown))]
+        lines.append([math(f"v_{{{n}}}"), graph.names[n], model.actions[a], *edges])
+    document.table(["vector", "node", "action", *(f"on {name}" for name in shown)], lines, len(graph))
+    if len(model.observations) > len(shown):
+        document.say(f"(The edges for {len(model.observations) - len(shown):,} more observations are not shown.)")
+
+
+def _list_equations(document: Document, graph: PlanGraph, rows: int) -> None:
+    model, size = graph.model, len(graph.model.states)
 
     def unknown(j: int) -> Math:
         return math(f"v_{{{j // size}}}({j % size})")
 
-    constants, coefficients = equations(model, graph.nodes)
-    system = []
-    for j, (constant, row) in enumerate(zip(constants[:rows], coefficients)):
-        terms = [math("@", constant), *(math("@ @", factor(normal(m)), unknown(k)) for k, m in sorted(row.items()))]
-        system.append([graph.names[j // size], model.states[j % size], math("@ = @", unknown(j), joined(" + ", terms))])
-    document.table(["node", "state", "equation"], system, len(constants))
-    document.heading("Its solution")
-    solved = ([graph.names[n], math(f"v_{{{n}}} = @", vector)] for n, vector in enumerate(graph.vectors[:rows]))
-    document.table(["node", "value in each state"], solved, len(graph))
-    if graph.start is not None or not model.parameters:
-        first = graph.names[graph.first_node()]
-        document.say(
-            "From the belief ",
-            math("@", model.start),
-            f", starting at node {first}, it is worth ",
-            math("@", graph.value()),
-            ".",
-        )
-    return document
+    system = symbolic_equations(model, graph.nodes[: rows // size + 1])
+    lines: list[list[Cell]] = []
+    for j, (constant, row) in enumerate(zip(system.constants[:rows], system.rows)):
+        terms = [math("@", constant)]
+        terms += [math("@ @", factor(normal(weight)), unknown(k)) for k, weight in sorted(row.items())]
+        lines.append([graph.names[j // size], model.states[j % size], math("@ = @", unknown(j), joined(" + ", terms))])
+    document.table(["node", "state", "equation"], lines, len(graph) * size)

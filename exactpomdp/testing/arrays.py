@@ -1,21 +1,24 @@
 """A model as NumPy arrays of floats, in the axis order that a solver wants."""
 
-from itertools import product
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from exactpomdp.errors import InputError
-from exactpomdp.model.pomdp import POMDP, numeric
-from exactpomdp.model.sparse import check_cells
-from exactpomdp.model.tables import axis_order
-from exactpomdp.rational import ONE, mass
+from exactpomdp.model.axes import REWARD_ORDERS, axis_order
+from exactpomdp.model.pomdp import POMDP, require_numeric_pomdp
+from exactpomdp.rational import ONE
+from exactpomdp.rational.sequences import check_cells
+
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
 
 
 class Arrays(NamedTuple):
-    T: Any
-    O: Any  # noqa: E741
-    R: Any
+    T: "NDArray[np.float64]"
+    O: "NDArray[np.float64]"  # noqa: E741
+    R: "NDArray[np.float64]"
     discount: float
-    start: Any
+    start: "NDArray[np.float64]"
 
 
 def to_arrays(
@@ -27,39 +30,35 @@ def to_arrays(
     """
     import numpy as np
 
-    numeric(model, "export to floats")
+    require_numeric_pomdp(model, "export to floats")
 
-    def arranged(table: Any, axes: str, own: str, place: str) -> Any:
+    def arranged(table: object, axes: str, own: str, place: str) -> "NDArray[np.float64]":
         given, order = axis_order(axes, [own], place)
         try:
             return np.array(table, float).transpose([order.index(axis) for axis in given]).copy()
         except OverflowError:
             raise InputError(f"{place} has a number too large for a float") from None
 
-    _, order = axis_order(reward_axes, ["a s", "a s s'", "a s s' o"], "reward")
+    _, order = axis_order(reward_axes, REWARD_ORDERS, "reward")
+    rewards = _unaveraged_rewards(model, by_observation="o" in order) if "s'" in order else model.r
     return Arrays(
         arranged(model.T, transition_axes, "a s s'", "transition"),
         arranged(model.O, observation_axes, "a s' o", "observation"),
-        arranged(
-            model.r if len(order) == 2 else _rewards(model, len(order) == 4), reward_axes, " ".join(order), "reward"
-        ),
+        arranged(rewards, reward_axes, " ".join(order), "reward"),
         float(model.discount),
         np.array(model.start, float),
     )
 
 
-def _rewards(model: POMDP, by_observation: bool) -> Any:
-    """R[a][s][s'], averaged over o, or R[a][s][s'][o]."""
-    import numpy as np
+def _unaveraged_rewards(model: POMDP, by_observation: bool) -> object:
+    """R[a][s][s'][o], or R[a][s][s'] averaged over o."""
+    rules, states = model.specification.rewards, range(len(model.states))
+    observations = range(len(model.observations))
+    check_cells(len(model.actions) * len(states) ** 2 * (len(observations) if by_observation else 1))
 
-    rules, size = model.specification.rewards, len(model.states)
-    shape = len(model.actions), size, size, len(model.observations) if by_observation else 1
-    check_cells(int(np.prod(shape, dtype=object)))
-    table = np.empty(shape, object)
-    everywhere = tuple((t, ONE) for t in range(size))
-    for a, o in product(range(shape[0]), range(shape[3])):
-        sensor = [((o, ONE),)] * size if by_observation else model.observation_rows[a]
-        masses = tuple(map(mass, sensor))
-        for s in range(size):
-            table[a, s, :, o] = rules.cells(a, s, everywhere, sensor, masses)
-    return table if by_observation else table[..., 0]
+    def reward(a: int, s: int, t: int) -> object:
+        if by_observation:
+            return [rules.on_arrival(a, s, t, ((o, ONE),)) for o in observations]
+        return rules.on_arrival(a, s, t, model.observation_rows[a][t])
+
+    return [[[reward(a, s, t) for t in states] for s in states] for a in range(len(model.actions))]

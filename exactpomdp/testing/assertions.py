@@ -3,25 +3,27 @@
 A horizon of None means the infinite one, and further options go to `verify`.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from fractions import Fraction
 from typing import Any
 
 from exactpomdp.errors import InputError
-from exactpomdp.geometry import largest_gap, prune
-from exactpomdp.geometry.pruning import read_vectors
+from exactpomdp.geometry import Geometry
 from exactpomdp.model.names import Key
 from exactpomdp.model.pomdp import POMDP
-from exactpomdp.rational import approximate, brief_vector
-from exactpomdp.testing.conformance import run_suite
-from exactpomdp.verification.outputs import RELATIVE_TOLERANCE
-from exactpomdp.verification.verify import read_amount, verify
+from exactpomdp.rational import ZERO, Bounds, approximate, brief_vector, read_vectors
+from exactpomdp.testing.conformance import SuiteReport, run_suite
+from exactpomdp.values.vectors import VectorSet, largest_gap
+from exactpomdp.verification.options import read_amount
+from exactpomdp.verification.pipeline import verify
+from exactpomdp.verification.report import Report
+from exactpomdp.verification.tolerance import FLOAT_NOISE, RELATIVE_TOLERANCE, Tolerance
 
 __tracebackhide__ = True  # pytest
 __unittest = True
 
 
-def _require(report: Any) -> None:
+def _require(report: Report | SuiteReport) -> None:
     if not report.passed:
         raise AssertionError(str(report))
 
@@ -50,21 +52,30 @@ def assert_backup(model: POMDP, previous: Any, result: Any, **options: Any) -> N
     assert_solution(model, result, horizon=1, terminal=read_vectors(previous, len(model.states)), **options)
 
 
+def _tolerance(given: Any, floor: Fraction) -> Tolerance:
+    """The user's absolute tolerance, or else 1e-6 of each entry but at least `floor`."""
+    amount = read_amount(given, "tolerance")
+    return Tolerance(RELATIVE_TOLERANCE, Bounds.exactly(floor)) if amount is None else Tolerance.absolute(amount)
+
+
 def assert_belief_update(
     model: POMDP, belief: Any, action: Key, observation: Key, result: Any, *, tolerance: Any = None
 ) -> None:
-    """No probability differs from Bayes' rule by more than `tolerance` (1e-6)."""
+    """Each probability is that of Bayes' rule, to within 1e-6 of itself or 1e-13. A `tolerance` is absolute."""
     exact = model.update(belief, action, observation)
-    if isinstance(result, dict):
+    if isinstance(result, Mapping):
         listed = {model.states.find(s): p for s, p in result.items()}
         result = [listed.get(s, 0) for s in range(len(exact))]
     (given,) = read_vectors([result], len(exact))
-    error, state = max((abs(p - q), name) for p, q, name in zip(given, exact, model.states))
-    allowed = read_amount(tolerance, "tolerance")
-    if error > (RELATIVE_TOLERANCE if allowed is None else allowed):
+    allowance = _tolerance(tolerance, FLOAT_NOISE)
+    errors = [abs(p - q) for p, q in zip(given, exact)]
+    allowed = [max(allowance.relative * q, allowance.floor.lower) for q in exact]
+    s = max(range(len(exact)), key=lambda s: errors[s] - allowed[s])
+    if errors[s] > allowed[s]:
         raise AssertionError(
             f"The update of {model.describe(model.belief(belief))} on action {action} and observation {observation} "
-            f"is off by {approximate(error)} in state {state}\n"
+            f"is off by {approximate(errors[s])} in state {model.states[s]}, "
+            f"where the tolerance is {approximate(allowed[s], 3)}\n"
             f"    output  {model.describe(given)}\n    exact   {model.describe(exact)}"
         )
 
@@ -72,23 +83,33 @@ def assert_belief_update(
 def assert_pruned(vectors: Any, result: Any, *, tolerance: Any = None, minimal: bool = True) -> None:
     """`result` has the envelope of `vectors`, and if `minimal`, no repeats and none clearly below the rest.
 
-    By default the tolerance is 1e-6 of the largest absolute entry of a useful vector. At 0, ties count too.
+    By default each entry of a useful vector may be off by 1e-6 of itself, and a zero by 1e-6 of the smallest other
+    entry. A `tolerance` is absolute; at 0, a vector that only ties with the rest must go.
     """
-    useful = prune(vectors).vectors
-    kept = read_vectors(result, len(useful[0]))
-    allowed = read_amount(tolerance, "tolerance")
-    if allowed is None:
-        allowed = RELATIVE_TOLERANCE * max(abs(x) for vector in useful for x in vector)
-    for upper, lower, fault in ((useful, kept, "was dropped"), (kept, useful, "was invented")):
-        amount, belief, i = largest_gap(upper, lower)
-        if amount > allowed:
-            raise AssertionError(
-                f"{brief_vector(upper[i])} {fault}: it is {approximate(amount)} higher at {brief_vector(belief)}"
-            )
-    for i in prune(kept).dropped if minimal else ():
-        others = kept[:i] + kept[i + 1 :]
-        lead: Fraction = largest_gap([kept[i]], others).amount
-        if kept[i] in others or lead <= -allowed:
+    geometry = Geometry()
+    useful = VectorSet.of(read_vectors(vectors)).pruned(geometry)
+    kept = VectorSet.of(read_vectors(result, useful.state_count))
+    smallest = min((abs(x) for vector in useful for x in vector if x != 0), default=ZERO)
+    allowance = _tolerance(tolerance, RELATIVE_TOLERANCE * smallest)
+    floor = allowance.floor.lower
+    terms = f"beyond the tolerance of {approximate(floor, 3)}"
+    if tolerance is None:
+        terms = f"beyond the tolerance of 1e-6 of each entry, and at least {approximate(floor, 3)}"
+
+    amount, belief, i = largest_gap(allowance.moved(useful, -1, floor), kept, geometry)
+    if amount > 0:
+        where = f"at {brief_vector(belief)} it is {approximate(amount)} higher"
+        raise AssertionError(f"{brief_vector(useful[i])} was dropped: {where}, {terms}")
+    amount, belief, i = largest_gap(kept, allowance.moved(useful, +1, floor), geometry)
+    if amount > 0:
+        where = f"at {brief_vector(belief)} it is {approximate(amount)} higher"
+        raise AssertionError(f"{brief_vector(kept[i])} was invented: {where}, {terms}")
+    if not minimal:
+        return
+    for i in sorted(set(range(len(kept))) - set(geometry.prune(kept.numerators))):
+        others = kept.subset(j for j in range(len(kept)) if j != i)
+        raised = allowance.moved(kept.subset([i]), +1, floor)
+        if kept.numerators[i] in others.numerators or largest_gap(raised, others, geometry).amount <= 0:
             raise AssertionError(f"{brief_vector(kept[i])} was kept, but is strictly best at no belief")
 
 

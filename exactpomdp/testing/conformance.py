@@ -1,15 +1,19 @@
 """Running a solver on the conformance suite."""
 
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
+from fractions import Fraction
 from typing import Any
 
 from exactpomdp.errors import ExactPOMDPError
 from exactpomdp.model.pomdp import POMDP
-from exactpomdp.rational import approximate
+from exactpomdp.rational import Bounds, approximate
+from exactpomdp.render.document import text_table
 from exactpomdp.testing.suite import Case, cases
-from exactpomdp.verification.report import Report
-from exactpomdp.verification.verify import check_options, verify
+from exactpomdp.verification.options import read_options
+from exactpomdp.verification.pipeline import verify
+from exactpomdp.verification.report import Report, Verdict
 
 
 @dataclass(frozen=True)
@@ -21,13 +25,22 @@ class CaseResult:
     error: str | None = None
 
     @property
-    def verdict(self) -> str:
+    def verdict(self) -> Verdict:
         return "fail" if self.report is None else self.report.verdict
 
-    def _row(self) -> tuple[str, ...]:
+    def to_json(self) -> dict[str, object]:
+        return {
+            "name": self.case.name,
+            "horizon": self.case.horizon,
+            "verdict": self.verdict,
+            "error": self.error,
+            "report": None if self.report is None else self.report.to_json(),
+        }
+
+    def row(self) -> tuple[str, ...]:
         if self.report is None:
             return self.case.name, self.verdict, "", "", self.error or ""
-        gaps = (approximate(gap.at_most, 2) for gap in (self.report.below, self.report.above))
+        gaps = ["" if gap is None else approximate(gap.at_most, 2) for gap in (self.report.below, self.report.above)]
         return self.case.name, self.verdict, *gaps, ", ".join(cause.kind for cause in self.report.causes)
 
 
@@ -38,9 +51,11 @@ class SuiteReport:
     results: tuple[CaseResult, ...]
 
     @property
-    def verdict(self) -> str:
+    def verdict(self) -> Verdict:
         verdicts = {result.verdict for result in self.results}
-        return next(verdict for verdict in ("fail", "undecided", "pass") if verdict in verdicts)
+        if "fail" in verdicts:
+            return "fail"
+        return "undecided" if "undecided" in verdicts else "pass"
 
     @property
     def passed(self) -> bool:
@@ -56,30 +71,42 @@ class SuiteReport:
     @property
     def causes(self) -> tuple[str, ...]:
         """The kinds of fault that were named, the most often named first."""
-        kinds = [cause.kind for r in self.results if r.report is not None for cause in r.report.causes]
-        return tuple(sorted(dict.fromkeys(kinds), key=kinds.count, reverse=True))
+        counts: Counter[str] = Counter()
+        for result in self.results:
+            if result.report is not None:
+                counts.update(cause.kind for cause in result.report.causes)
+        return tuple(kind for kind, _ in counts.most_common())
 
-    def to_json(self) -> dict[str, Any]:
-        entries = [
-            {"name": r.case.name, "horizon": r.case.horizon, "verdict": r.verdict, "error": r.error}
-            | {"report": None if r.report is None else r.report.to_json()}
-            for r in self.results
-        ]
+    def to_json(self) -> dict[str, object]:
+        entries = [result.to_json() for result in self.results]
         return {"verdict": self.verdict, "cases": entries, "not_run": len(cases()) - len(self.results)}
 
     def __str__(self) -> str:
-        rows = [("case", "verdict", "too low", "too high", "likely causes"), *(r._row() for r in self.results)]
-        widths = [max(map(len, column)) for column in zip(*rows)]
-        lines = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
-        count, skipped = len(self.results), len(cases()) - len(self.results)
-        rest = f" The {skipped} cases of the other kind of horizon were not run." if skipped else ""
-        lines += ["", f"{self.verdict.upper()}: {count - len(self.failures)} of {count} cases passed.{rest}"]
-        crashed = [r.case.horizon for r in self.results if r.error]
-        if crashed == [None] * len(cases("infinite")) and count > len(crashed):
+        header = ("case", "verdict", "too low", "too high", "likely causes")
+        lines = text_table([header, *(result.row() for result in self.results)], gap=2)
+        count, not_run = len(self.results), len(cases()) - len(self.results)
+        summary = f"{self.verdict.upper()}: {count - len(self.failures)} of {count} cases passed."
+        if not_run:
+            summary += f" The {not_run} cases of the other kind of horizon were not run."
+        lines += ["", *self._thresholds(), summary]
+        crashed = [result.case for result in self.results if result.error]
+        if crashed == list(cases("infinite")) and count > len(crashed):
             lines.append('If the solver takes no infinite horizon (horizon=None), pass only="finite" or --only finite.')
-        if first := next((r for r in self.failures if r.report is not None), None):
+        judged_failures = [result for result in self.failures if result.report is not None]
+        if judged_failures:
+            first = judged_failures[0]
             lines += ["", f"{first.case.name}: {first.case.about}", str(first.report)]
         return "\n".join(lines)
+
+    def _thresholds(self) -> list[str]:
+        """Each threshold that was applied, with its range over the cases."""
+        amounts: dict[str, list[Fraction]] = {}
+        for result in self.results:
+            if result.report is not None:
+                for name, amount, _ in result.report.thresholds:
+                    amounts.setdefault(name.replace("_", " "), []).append(amount)
+        ranges = [f"{name} {Bounds(min(found), max(found)).describe(3)}" for name, found in amounts.items()]
+        return [f"Thresholds: {'; '.join(ranges)}."] if ranges else []
 
     __repr__ = __str__
 
@@ -96,11 +123,11 @@ def run_suite(solver: Callable[[POMDP, int | None], Any], *, only: str | None = 
 
     The horizon is None for an infinite one; `only="finite"` leaves those out. Options go to `verify`.
     """
-    check_options(**options)
+    read_options(**options)
     results = []
     for case in cases(only):
         try:
             results.append(judge_case(case, solver(case.model, case.horizon), options))
-        except Exception as error:
+        except Exception as error:  # the user's solver may raise anything
             results.append(CaseResult(case, error=f"raised {type(error).__name__}: {error}"))
     return SuiteReport(tuple(results))

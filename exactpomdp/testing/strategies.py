@@ -11,7 +11,7 @@ from typing import Any
 from exactpomdp.errors import InputError, MissingExtraError
 from exactpomdp.formats.pomdp_writer import dumps
 from exactpomdp.model.pomdp import POMDP
-from exactpomdp.model.tree import PolicyTree
+from exactpomdp.policy.tree import PolicyTree
 from exactpomdp.rational import Vector, exact, normalised
 
 try:

@@ -1,1 +1,1 @@
-"""Judging another solver's output against the exact answer. docs/verifying.md gives the rules."""
+"""Judging another solver's output. `pipeline` has the steps, and docs/verifying.md the rules."""

@@ -10,35 +10,42 @@ from fractions import Fraction
 
 from exactpomdp.clock import checkpoint
 from exactpomdp.errors import InputError, LimitError
-from exactpomdp.model.pomdp import POMDP
-from exactpomdp.rational import ONE, ZERO, Vector, dot
-from exactpomdp.solvers import recursion
-from exactpomdp.solvers.solution import Bounds
-from exactpomdp.solvers.stage import look_ahead, maximisers, read_horizon
-from exactpomdp.verification.outputs import Vectors
+from exactpomdp.model.belief import Belief
+from exactpomdp.model.dynamics import Dynamics
+from exactpomdp.model.objective import read_finite
+from exactpomdp.rational import ONE, ZERO, Bounds
+from exactpomdp.solvers.exact import recursion
+from exactpomdp.values.lookahead import look_ahead, maximisers
+from exactpomdp.verification.outputs.vectors import Vectors
+from exactpomdp.verification.reference import Problem
 from exactpomdp.verification.report import PolicyValue
 
 MAX_BELIEFS = 500_000
 
 
-def greedy_value(model: POMDP, output: Vectors, horizon: int) -> PolicyValue:
-    if len(model.actions) in (output.actions or ()):
-        raise InputError("the vectors have no policy, since one is labelled with an action that does not exist")
-    total, reached = ZERO, {model.start: ONE}
-    for step in range(read_horizon(horizon)):
-        following: dict[Vector, Fraction] = {}
-        for belief, chance in reached.items():
+def _choose(dynamics: Dynamics, output: Vectors, belief: Belief) -> int:
+    labelled = output.choice(belief)
+    return maximisers(look_ahead(dynamics, output.vectors, belief))[0] if labelled is None else labelled
+
+
+def greedy_value(problem: Problem, output: Vectors, horizon: int) -> PolicyValue:
+    dynamics = problem.dynamics
+    if output.actions is not None and len(dynamics.actions) in output.actions:
+        raise InputError("one vector is labelled with an action that does not exist")
+    total = ZERO
+    reached = {problem.start: ONE}  # each belief's probability, discounted
+    for step in range(1, horizon + 1):
+        following: dict[Belief, Fraction] = {}
+        for belief, weight in reached.items():
             checkpoint()
-            a = output.choice(belief)
-            if a is None:
-                a = model.actions.find(maximisers(look_ahead(model, output.stage, belief))[0])
-            total += chance * dot(belief, model.r[a])
-            for _, p, after in model.successors(belief, a) if step + 1 < horizon else ():
-                following[after] = following.get(after, ZERO) + chance * p * model.discount
+            a = _choose(dynamics, output, belief)
+            total += weight * dynamics.expected_reward(belief, a)
+            if step < horizon:
+                for branch in dynamics.branches(belief, a).values():
+                    after = branch.normalised()
+                    following[after] = following.get(after, ZERO) + weight * branch.mass * dynamics.discount
             if len(following) > MAX_BELIEFS:
-                raise LimitError(
-                    f"the policy reaches more than the limit of {MAX_BELIEFS:,} beliefs at step {step + 1}"
-                )
+                raise LimitError(f"the policy reaches more than the limit of {MAX_BELIEFS:,} beliefs at step {step}")
         reached = following
-    regret = recursion.value(model, horizon=horizon).value - total
-    return PolicyValue(horizon, total, Bounds(regret, regret))
+    optimum = recursion.value_at(problem.model, read_finite(dynamics.state_count, horizon), problem.start).value
+    return PolicyValue(horizon, total, Bounds.exactly(optimum - total))

@@ -2,27 +2,61 @@
 
 import random
 from collections.abc import Sequence
+from contextlib import suppress
 from fractions import Fraction
 from itertools import pairwise
 
+from exactpomdp.clock import checkpoint
+from exactpomdp.errors import TimeLimitError
 from exactpomdp.geometry.engine import scramble
-from exactpomdp.rational import ONE, ZERO, Vector, dot, normalised
-from exactpomdp.solvers.folding import interior_beliefs
-from exactpomdp.solvers.stage import Stage
-from exactpomdp.verification.reference import Reference, corners
+from exactpomdp.model.belief import Belief
+from exactpomdp.rational import ONE, ZERO, Vector, normalised
+from exactpomdp.values.folding import interior_beliefs
+from exactpomdp.values.stage import Stage
+from exactpomdp.verification.reference import Reference
 
 MAX_REGIONS = 200
 RANDOM_PROBES = 8
-_STEPS = Fraction(1, 50), Fraction(1, 10_000)
+_STEPS_ASIDE = Fraction(1, 50), Fraction(1, 10_000)
 _GRID = 2**52
 
 
-def _as_floats(belief: Sequence[Fraction]) -> Vector:
+def is_close_enough_to_probe(reference: Reference) -> bool:
+    """A rough reference would have poor regions."""
+    envelope = reference.value.lower
+    largest_at_a_corner = Fraction(max(map(abs, envelope.peaks)), envelope.denominator)
+    return 1000 * reference.width <= min(largest_at_a_corner, reference.at_start.size.upper or largest_at_a_corner)
+
+
+def probes(reference: Reference) -> list[Belief]:
+    """The start, the corners, a few seeded random beliefs, and the regions and their boundaries if they are known."""
+    size, envelope = reference.problem.dynamics.state_count, reference.value.lower
+    generator = random.Random(0)
+    inner = [normalised([1] * size)]
+    if isinstance(envelope, Stage):
+        with suppress(TimeLimitError):
+            _add_regions(envelope, inner)
+    for _ in range(RANDOM_PROBES):
+        inner.append(normalised([generator.randint(1, 30) ** 2 for _ in range(size)]))
+    start = _as_doubles(reference.problem.model.start)
+    return list(dict.fromkeys([start, *map(Belief.corner, range(size)), *map(_as_doubles, inner)]))
+
+
+def _as_doubles(belief: Sequence[Fraction]) -> Belief:
     """A nearby belief of doubles that sum to exactly 1, so that both sides see the same point."""
     total = sum(belief)
     weights = [round(p / total * _GRID) for p in belief]
     weights[weights.index(max(weights))] += _GRID - sum(weights)
-    return normalised(weights)
+    return Belief.proportional_to(weights)
+
+
+def _add_regions(stage: Stage, beliefs: list[Vector]) -> None:
+    chosen = sorted(sorted(range(len(stage)), key=scramble)[:MAX_REGIONS])
+    witnesses = list(map(normalised, interior_beliefs(stage.numerators, chosen)))
+    beliefs += witnesses
+    for inside, outside in pairwise(witnesses):
+        checkpoint()
+        beliefs += _boundary(stage, inside, outside)
 
 
 def _boundary(stage: Stage, inside: Vector, outside: Vector) -> list[Vector]:
@@ -31,29 +65,31 @@ def _boundary(stage: Stage, inside: Vector, outside: Vector) -> list[Vector]:
     Every action that meets there is optimal, so where the action changes, both sides are probed as well.
     """
 
-    def at(share: Fraction) -> Vector:
-        return tuple(p + min(max(share, ZERO), ONE) * (q - p) for p, q in zip(inside, outside))
+    def along(share: Fraction) -> Vector:
+        share = min(max(share, ZERO), ONE)
+        return tuple(p + share * (q - p) for p, q in zip(inside, outside))
 
-    own = stage[stage.best(inside)[1][0]]
-    here, there = dot(inside, own), dot(outside, own)
-    leads = ((here - dot(inside, other), there - dot(outside, other)) for other in stage)
-    share = min((start / (start - end) for start, end in leads if end < 0), default=ONE)
-    sides = [(at(share - step), at(share + step)) for step in _STEPS]
-    return [at(share), *(b for pair in sides if _actions(stage, pair[0]) != _actions(stage, pair[1]) for b in pair)]
+    crossing = _first_crossing(stage, Belief.of(inside), Belief.of(outside))
+    beliefs = [along(crossing)]
+    for step in _STEPS_ASIDE:
+        before, after = along(crossing - step), along(crossing + step)
+        if _actions(stage, before) != _actions(stage, after):
+            beliefs += [before, after]
+    return beliefs
+
+
+def _first_crossing(stage: Stage, inside: Belief, outside: Belief) -> Fraction:
+    """How far along the segment another vector first overtakes the one that is best at its start."""
+    own = stage.best(inside)[0]
+    here, there = inside.totals(stage.numerators), outside.totals(stage.numerators)
+    crossing = ONE
+    for other_here, other_there in zip(here, there):
+        lead = (here[own] - other_here) * outside.scale
+        deficit = (other_there - there[own]) * inside.scale
+        if deficit > 0:
+            crossing = min(crossing, Fraction(lead, lead + deficit))
+    return crossing
 
 
 def _actions(stage: Stage, belief: Vector) -> list[int]:
-    return [plan.action for plan in stage.plans[stage.best(belief)[1][0]]]
-
-
-def probes(reference: Reference) -> list[Vector]:
-    """The corners, the start, a belief inside each region, breakpoints, and a few seeded random beliefs."""
-    size, stage = len(reference.model.states), reference.band.lower
-    beliefs = [*corners(size), reference.model.start, normalised([1] * size)]
-    if reference.following is not None or reference.is_exact:
-        chosen = sorted(sorted(range(len(stage)), key=scramble)[:MAX_REGIONS])
-        witnesses = list(map(normalised, interior_beliefs(stage.numerators, chosen)))
-        beliefs += witnesses + [b for pair in pairwise(witnesses) for b in _boundary(stage, *pair)]
-    generator = random.Random(0)
-    beliefs += [normalised([generator.randint(1, 30) ** 2 for _ in range(size)]) for _ in range(RANDOM_PROBES)]
-    return list(dict.fromkeys(map(_as_floats, beliefs)))
+    return [plan.action for plan in stage.plans[stage.best(Belief.of(belief))[0]]]

@@ -1,188 +1,106 @@
 """The answer that an output is judged against: exact, or bounds that hold at every belief."""
 
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from fractions import Fraction
 from functools import cached_property
-from math import ceil
-from operator import sub
-from typing import Any
 
-from exactpomdp import clock
-from exactpomdp.errors import LimitError, TimeLimitError
 from exactpomdp.geometry import Geometry
+from exactpomdp.model.belief import Belief
+from exactpomdp.model.dynamics import Dynamics
+from exactpomdp.model.objective import Objective
 from exactpomdp.model.pomdp import POMDP
-from exactpomdp.rational import ONE, ZERO, Vector, dot
-from exactpomdp.solvers import incremental, infinite, recursion
-from exactpomdp.solvers.backup import Dynamics
-from exactpomdp.solvers.dispatch import solve
-from exactpomdp.solvers.mdp import blind_bound, qmdp_bound
-from exactpomdp.solvers.recursion import BeliefValue
-from exactpomdp.solvers.solution import Bounds, InfiniteSolution
-from exactpomdp.solvers.stage import Stage, aligned, gap, look_ahead
-from exactpomdp.verification.report import Excess
-
-_FINEST = Fraction(1, 10**24)
-
-
-def corners(size: int) -> list[Vector]:
-    return [tuple(ONE if s == t else ZERO for t in range(size)) for s in range(size)]
+from exactpomdp.rational import ZERO, Bounds
+from exactpomdp.solvers.exact import incremental
+from exactpomdp.solvers.exact.recursion import BeliefValue
+from exactpomdp.values.bounds import Bracket, Lowest, PointBounds, RaisedEnvelope, UpperBound
+from exactpomdp.values.lookahead import best_plan_vector
+from exactpomdp.values.stage import Stage
+from exactpomdp.values.vectors import VectorSet
 
 
 @dataclass(frozen=True)
-class Band:
-    """A convex function that lies above `lower` and below each of `uppers`. With none, it is `lower`."""
+class Problem:
+    """`model` gives the names and the start. In the search for causes, the dynamics are not the model's own."""
 
-    lower: Stage
-    uppers: tuple[Stage, ...] = ()
-    known: Mapping[Vector, BeliefValue] = field(default_factory=dict)  # exact answers at single beliefs
+    model: POMDP
+    dynamics: Dynamics
+    objective: Objective
 
-    def at(self, belief: Vector) -> Bounds:
-        if self.known and belief in self.known:
-            return Bounds(self.known[belief].value, self.known[belief].value)
-        lower = self.lower.value(belief)
-        return Bounds(lower, min((upper.value(belief) for upper in self.uppers), default=lower))
-
-    def exceeds(self, other: Stage) -> Excess:
-        """The most by which this function is above an envelope."""
-        least = _excess(self.lower, other)
-        most = min((_excess(upper, other).at_most for upper in self.uppers), default=least.at_most)
-        return replace(least, at_most=most)
-
-    def exceeded_by(self, other: Stage) -> Excess:
-        most = _excess(other, self.lower)
-        least = max((_excess(other, upper) for upper in self.uppers), key=lambda e: e.at_least, default=most)
-        return replace(least, at_most=most.at_most)
-
-
-def _excess(upper: Stage, lower: Stage) -> Excess:
-    """The exact largest gap; or, once time is up, bounds on it from the corners of the simplex."""
-    with suppress(TimeLimitError):
-        amount, belief, _ = gap(upper, lower, Geometry())
-        return Excess(max(amount, ZERO), max(amount, ZERO), belief)
-    top, floor, scale = aligned(upper, lower)
-    peaks = list(map(max, zip(*top)))
-    least, s = max((x, s) for s, x in enumerate(map(sub, peaks, map(max, zip(*floor)))))
-    most = min(max(map(sub, peaks, vector)) for vector in floor)
-    corner = tuple(Fraction(t == s) for t in range(len(peaks)))
-    return Excess(Fraction(max(least, 0), scale), Fraction(max(most, 0), scale), corner)
+    @cached_property
+    def start(self) -> Belief:
+        return self.model.sparse_belief()
 
 
 @dataclass(frozen=True)
 class Reference:
-    """The optimal value function, and what is known of the Q-functions.
+    """The optimal value function, and what is known of each action's Q-function.
 
-    The next stage is at most `slack` above `following`. `blind` and `qmdp` have a vector for each action.
+    The Q-functions come from `following`, the value function after one step, which is at most `width` too low.
+    Without it they lie between `blind` and `qmdp`, which have one vector for each action.
     """
 
-    model: POMDP
-    horizon: int | None
-    band: Band
-    following: Stage | None = None
-    slack: Fraction = ZERO
-    blind: Sequence[Vector] = ()
-    qmdp: Sequence[Vector] = ()
-    stages: Sequence[Stage] = ()
+    problem: Problem
+    value: Bracket
+    following: VectorSet | None = None
+    width: Fraction = ZERO
+    blind: VectorSet | None = None
+    qmdp: VectorSet | None = None
+    stages: Sequence[Stage] = ()  # for an exact finite horizon: all of them, from horizon 0
+    pinned: Mapping[Belief, BeliefValue] = field(default_factory=dict)  # exact answers at single beliefs
+    ran_out_of_time: bool = False
 
     @property
     def is_exact(self) -> bool:
-        return not self.band.uppers
+        return self.value.is_exact
 
     @cached_property
-    def magnitude(self) -> Bounds:
-        """The largest absolute value at any belief."""
-        zero = Stage.of([[ZERO] * len(self.model.states)])
-        up, down = self.band.exceeds(zero), self.band.exceeded_by(zero)
-        seen = (abs(answer.value) for answer in self.band.known.values())
-        return Bounds(max(up.at_least, down.at_least, *seen), max(up.at_most, down.at_most))
+    def at_start(self) -> PointBounds:
+        return self.value_at(self.problem.start)
+
+    def value_at(self, belief: Belief) -> PointBounds:
+        if belief in self.pinned:
+            return _exactly(self.pinned[belief].value)
+        return self.value.at(belief)
+
+    def q_values_at(self, belief: Belief) -> list[PointBounds]:
+        dynamics = self.problem.dynamics
+        if belief in self.pinned:
+            return [_exactly(q) for q in self.pinned[belief].q_values.values()]
+        if self.following is None:
+            return [bracket.at(belief) for bracket in self.q_functions]
+        best_plans = [best_plan_vector(dynamics, self.following, belief, a) for a in dynamics.actions]
+        return [self._q_bracket(a, vector).at(belief) for a, vector in enumerate(best_plans)]
 
     @cached_property
-    def q_bands(self) -> list[Band]:
+    def q_functions(self) -> list[Bracket]:
         """Raises `TimeLimitError` if the backup that this needs does not finish."""
-        if self.following is None:
-            return [Band(Stage.of([low]), (Stage.of([high]),)) for low, high in zip(self.blind, self.qmdp)]
-        dynamics, bands = Dynamics(self.model), []
-        for a, found in enumerate(incremental.action_sets(dynamics, self.following, Geometry())):
-            lower = Stage(tuple(found.vectors), dynamics.scale * self.following.denominator, ())
-            uppers = [lower.raised(self.slack * self.model.contraction)] if self.slack else []
-            bands.append(Band(lower, (*uppers, *(Stage.of([v]) for v in self.qmdp[a : a + 1]))))
-        return bands
+        dynamics = self.problem.dynamics
+        if self.following is not None:
+            denominator = dynamics.unit * self.following.denominator
+            action_sets = incremental.action_sets(dynamics, self.following, Geometry())
+            return [
+                self._q_bracket(a, VectorSet(tuple(found.vectors), denominator)) for a, found in enumerate(action_sets)
+            ]
+        if self.blind is None or self.qmdp is None:  # horizon 0
+            return []
+        return [Bracket(self.blind.subset([a]), RaisedEnvelope(self.qmdp.subset([a]))) for a in dynamics.actions]
 
-    def q_at(self, belief: Vector) -> list[Bounds]:
-        if self.band.known and belief in self.band.known:
-            return [Bounds(q, q) for q in self.band.known[belief].q_values.values()]
-        if self.following is None:
-            return [Bounds(dot(belief, low), dot(belief, high)) for low, high in zip(self.blind, self.qmdp)]
-        lowers = look_ahead(self.model, self.following, belief).values()
-        reach = self.slack and self.slack * self.model.contraction * sum(belief)
-        return [
-            Bounds(lower, min([lower + reach, *(dot(belief, v) for v in self.qmdp[a : a + 1])]))
-            for a, lower in enumerate(lowers)
-        ]
+    def _q_bracket(self, a: int, backed_up: VectorSet) -> Bracket:
+        if self.width == 0:
+            return Bracket(backed_up)
+        uppers: list[UpperBound] = [RaisedEnvelope(backed_up, self.width * self.problem.dynamics.contraction)]
+        if self.qmdp is not None:
+            uppers.append(RaisedEnvelope(self.qmdp.subset([a])))
+        return Bracket(backed_up, Lowest(tuple(uppers)))
 
-    def best_actions(self, belief: Vector) -> tuple[str, ...] | None:
-        q = self.q_at(belief)
-        floor = max((bounds.lower for bounds in q), default=ZERO)
-        possible = tuple(name for name, bounds in zip(self.model.actions, q) if bounds.upper >= floor)
-        return possible if len(possible) == 1 or all(bounds.lower == bounds.upper for bounds in q) else None
-
-    def pinned(self, beliefs: Sequence[Vector], terminal: Any) -> "Reference":
-        """With exact answers at as many of these beliefs as recursion reaches in time."""
-        known = {}
-        with suppress(LimitError):
-            for b in beliefs:
-                known[b] = recursion.value(self.model, horizon=self.horizon or 0, belief=b, terminal=terminal)
-        return replace(self, band=replace(self.band, known=known))
+    def best_actions(self, belief: Belief) -> tuple[str, ...] | None:
+        """None if the bounds do not settle them."""
+        q_values = [q.value for q in self.q_values_at(belief)]
+        floor = max((q.lower for q in q_values), default=ZERO)
+        possible = tuple(name for name, q in zip(self.problem.model.actions, q_values) if q.upper >= floor)
+        return possible if len(possible) == 1 or all(q.is_exact for q in q_values) else None
 
 
-def from_stages(model: POMDP, stages: Sequence[Stage]) -> Reference:
-    following = stages[-2] if len(stages) > 1 else None
-    return Reference(model, len(stages) - 1, Band(stages[-1]), following, stages=stages)
-
-
-def _from_bounds(solution: InfiniteSolution, qmdp: Sequence[Vector]) -> Reference:
-    model, stage = solution.model, solution.stage
-    if not solution.width:
-        return Reference(model, None, Band(stage), stage)
-    uppers = (stage.raised(solution.width), *([Stage.of(qmdp)] if qmdp else []))
-    return Reference(model, None, Band(stage, uppers), stage, solution.width, qmdp=qmdp)
-
-
-def bracket(model: POMDP, last: Stage, steps: int, horizon: int) -> Reference:
-    """Cheap bounds on a horizon that lies `steps` beyond a known stage."""
-    try:
-        qmdp = qmdp_bound(model, horizon=steps, terminal=last)
-        blind = blind_bound(model, horizon=steps, terminal=last[last.best(model.start)[1][0]])
-    except TimeLimitError:
-        # No step adds more than the largest reward, and rows of mass 1 + e grow by at most 2^(2e) a step.
-        largest = max(abs(x) for vector in last for x in vector) + steps * model.largest_reward
-        reach = largest * 2 ** ceil(2 * steps * max(model.contraction - 1, ZERO))
-        blind, qmdp = (((x,) * len(model.states),) * len(model.actions) for x in (-reach, reach))
-    return Reference(model, horizon, Band(Stage.of(blind), (Stage.of(qmdp),)), blind=blind, qmdp=qmdp)
-
-
-def compute(
-    model: POMDP,
-    horizon: int | None,
-    terminal: Any,
-    settles: Callable[[Reference], bool],
-    progress: Callable[[str], None] | None = None,
-) -> Reference:
-    """Solve in most of the time that remains. An infinite horizon stops early once `settles` is content."""
-    seconds = clock.remaining()
-    if horizon is not None:
-        solution = solve(model, horizon, terminal=terminal, time_limit=0.75 * seconds, progress=progress)
-        if solution.horizon == horizon:
-            return from_stages(model, solution.stages)
-        with clock.grace(0.5 + 0.1 * seconds):
-            return bracket(model, solution.stage, horizon - solution.horizon, horizon)
-    qmdp: Sequence[Vector] = ()
-    with suppress(TimeLimitError), clock.time_limit(0.2 * seconds):
-        qmdp = qmdp_bound(model)
-    with clock.time_limit(0.75 * clock.remaining()):
-        epsilon = _FINEST * (model.largest_reward or 1)
-        found = infinite.solve(
-            model, epsilon, Geometry(), progress=progress, settles=lambda s: settles(_from_bounds(s, qmdp))
-        )
-    return _from_bounds(found, qmdp)
+def _exactly(value: Fraction) -> PointBounds:
+    return PointBounds(Bounds.exactly(value), Bounds.exactly(abs(value)))

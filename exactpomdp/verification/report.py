@@ -1,52 +1,32 @@
-"""What `verify` found."""
+"""What `verify` found, as an object, as JSON and as text."""
 
+import html
 from dataclasses import dataclass
 from fractions import Fraction
-from typing import Any, NamedTuple
+from typing import Literal, NamedTuple, TypeAlias
 
-from exactpomdp.errors import NotExactError
-from exactpomdp.model.display import Displayable
 from exactpomdp.model.pomdp import POMDP
-from exactpomdp.rational import Vector, approximate, brief, brief_vector, text, texts
-from exactpomdp.solvers.solution import Bounds
+from exactpomdp.rational import Bounds, Vector, approximate, brief, brief_vector, text, texts
+from exactpomdp.values.gaps import BoundedGap
+
+Verdict: TypeAlias = Literal["pass", "undecided", "fail"]
+Scope: TypeAlias = Literal["simplex", "start", "samples"]
 
 _SHOWN_VECTORS = 5
-
-
-@dataclass(frozen=True)
-class Excess:
-    """The largest amount of something, never below 0. It is at least `at_least` at `belief`."""
-
-    at_least: Fraction
-    at_most: Fraction
-    belief: Vector
-
-    @property
-    def amount(self) -> Fraction:
-        if self.at_least != self.at_most:
-            raise NotExactError("the reference is only bounded, and so is this gap: use at_least and at_most")
-        return self.at_least
-
-    def to_json(self, exact: bool) -> dict[str, Any]:
-        ends = {"at_least": text(self.at_least), "at_most": text(self.at_most)}
-        size = {"amount": text(self.amount)} if exact and self.at_least == self.at_most else ends
-        return {**size, "belief": texts(self.belief)}
-
-    def __str__(self) -> str:
-        return span(Bounds(self.at_least, self.at_most))
-
-
-def span(bounds: Bounds, digits: int = 7) -> str:
-    """A number, or an interval rounded outward."""
-    if bounds.lower == bounds.upper:
-        return approximate(bounds.lower, digits)
-    lower, upper = approximate(bounds.lower, digits, "ROUND_FLOOR"), approximate(bounds.upper, digits, "ROUND_CEILING")
-    return f"between {lower} and {upper}"
+_TINTS = {"pass": "#009E73", "undecided": "#E69F00", "fail": "#D55E00"}
 
 
 class Cause(NamedTuple):
     kind: str
     message: str
+
+
+class Threshold(NamedTuple):
+    """One allowance that the verdict made."""
+
+    name: str
+    amount: Fraction
+    meaning: str
 
 
 class Failure(NamedTuple):
@@ -69,22 +49,27 @@ class PolicyValue(NamedTuple):
 
 
 @dataclass(frozen=True, repr=False)
-class Report(Displayable):
-    """`below` and `above` compare the output with the optimum. A report is true exactly if it passed."""
+class Report:
+    """A report is true exactly if it passed.
+
+    `below` and `above` compare the output with the optimum, and are None if there was no time to.
+    `tolerance` is the error allowed at the start belief, and `thresholds` lists every allowance that was made.
+    """
 
     model: POMDP
     horizon: int | None
-    verdict: str
-    claim: str
-    tolerance: Fraction
-    reading: str
-    sampled: bool
-    actions_checked: bool
-    exact_reference: bool
-    scope: str
-    below: Excess
-    above: Excess
-    below_at_start: Excess | None = None
+    verdict: Verdict
+    claim: str | None = None
+    tolerance: Fraction | None = None
+    thresholds: tuple[Threshold, ...] = ()
+    reading: str | None = None
+    scope: Scope | None = None
+    belief_count: int = 0
+    actions_checked: bool = False
+    exact_reference: bool = False
+    below: BoundedGap | None = None
+    above: BoundedGap | None = None
+    below_at_start: BoundedGap | None = None
     failures: tuple[Failure, ...] = ()
     causes: tuple[Cause, ...] = ()
     missing_vectors: tuple[Vector, ...] = ()
@@ -95,68 +80,119 @@ class Report(Displayable):
     def passed(self) -> bool:
         return self.verdict == "pass"
 
+    @property
+    def sampled(self) -> bool:
+        return self.scope == "samples"
+
     def __bool__(self) -> bool:
         return self.passed
 
-    def to_json(self) -> dict[str, Any]:
-        exact = self.exact_reference
-
-        def size(name: str, bounds: Bounds) -> dict[str, Any]:
-            if bounds.lower == bounds.upper:
-                return {name: text(bounds.lower)}
-            return {f"{name}_at_least": text(bounds.lower), f"{name}_at_most": text(bounds.upper)}
-
-        failures = [
-            {"message": message, "belief": texts(belief), "given": None if given is None else text(given)}
-            | size("expected", expected)
-            | {"given_action": action, "best_actions": best}
-            for message, belief, given, expected, action, best in self.failures
-        ]
-        policy = self.policy and {"horizon": self.policy.horizon, "value": text(self.policy.value)} | size(
-            "regret", self.policy.regret
-        )
-        plain = "verdict", "claim", "reading", "sampled", "actions_checked", "horizon"
-        return {name: getattr(self, name) for name in plain} | {
-            "tolerance": text(self.tolerance),
-            "below": self.below.to_json(exact),
-            "above": self.above.to_json(exact),
-            "below_at_start": self.below_at_start and self.below_at_start.to_json(exact),
-            "failures": failures,
+    def to_json(self) -> dict[str, object]:
+        return {
+            "verdict": self.verdict,
+            "claim": self.claim,
+            "reading": self.reading,
+            "scope": self.scope,
+            "sampled": self.sampled,
+            "actions_checked": self.actions_checked,
+            "horizon": self.horizon,
+            "tolerance": None if self.tolerance is None else text(self.tolerance),
+            "thresholds": {threshold.name: text(threshold.amount) for threshold in self.thresholds},
+            "below": self._gap_json(self.below),
+            "above": self._gap_json(self.above),
+            "below_at_start": self._gap_json(self.below_at_start),
+            "failures": list(map(_failure_json, self.failures)),
             "causes": [cause._asdict() for cause in self.causes],
             "missing_vectors": list(map(texts, self.missing_vectors)),
-            "policy": policy,
+            "policy": None if self.policy is None else _policy_json(self.policy),
             "notes": list(self.notes),
         }
 
-    def _failure_lines(self, failure: Failure) -> list[str]:
-        given = [] if failure.given is None else [approximate(failure.given, 12)]
-        given += [f"action {failure.given_action}"] if failure.given_action else []
-        best = f", best action {' or '.join(failure.best_actions)}" if failure.best_actions else ""
-        return [
-            f"- {failure.message}",
-            f"    belief  {self.model.describe(failure.belief)}",
-            f"    output  {', '.join(given)}",
-            f"    exact   {span(failure.expected, 12)}{best}",
-        ]
+    def _gap_json(self, gap: BoundedGap | None) -> dict[str, object] | None:
+        if gap is None:
+            return None
+        if self.exact_reference and gap.bounds.is_exact:
+            return {"amount": text(gap.amount), "belief": texts(gap.belief)}
+        return {"at_least": text(gap.at_least), "at_most": text(gap.at_most), "belief": texts(gap.belief)}
 
     def __str__(self) -> str:
-        horizon = "infinite horizon" if self.horizon is None else f"horizon {self.horizon}"
-        lines = [f"{self.verdict.upper()}: claim {self.claim}, {horizon}, tolerance {approximate(self.tolerance, 3)}"]
-        lines.append(f"Judged {self.scope}{', with its actions' if self.actions_checked else ''}.")
-        for word, gap in (("too low", self.below), ("too high", self.above)):
-            where = f" at {self.model.describe(gap.belief)}" if gap.at_least else ""
-            lines.append(f"Largest gap, {word}: {gap}{where}" if gap.at_most else f"It is never {word}.")
-        if self.below_at_start:
-            lines.append(f"Too low at the start belief by: {self.below_at_start}")
-        if self.policy:
-            steps = "" if self.policy.horizon is None else f" over {self.policy.horizon} steps"
-            value, regret = brief(self.policy.value), span(self.policy.regret)
-            lines.append(f"Its policy is worth {value} from the start belief{steps}; its regret is {regret}.")
-        lines += [line for failure in self.failures for line in self._failure_lines(failure)]
+        lines = [*self._heading(), *self._gap_lines()]
+        for failure in self.failures:
+            lines += self._failure_lines(failure)
         lines += [f"Likely cause ({kind}): {message}" for kind, message in self.causes]
-        lines += [f"    missing {brief_vector(v)}" for v in self.missing_vectors[:_SHOWN_VECTORS]]
+        lines += [f"    missing {brief_vector(vector)}" for vector in self.missing_vectors[:_SHOWN_VECTORS]]
         if len(self.missing_vectors) > _SHOWN_VECTORS:
             lines.append(f"    and {len(self.missing_vectors) - _SHOWN_VECTORS} more")
         return "\n".join([*lines, *self.notes])
 
     __repr__ = __str__
+
+    def _heading(self) -> list[str]:
+        horizon = "infinite horizon" if self.horizon is None else f"horizon {self.horizon}"
+        if self.scope is None or self.tolerance is None:
+            return [f"{self.verdict.upper()}: {horizon}"]
+        scopes = {
+            "simplex": "over the whole simplex",
+            "start": "at the start belief",
+            "samples": f"only at {self.belief_count} sampled belief{'' if self.belief_count == 1 else 's'}",
+        }
+        return [
+            f"{self.verdict.upper()}: claim {self.claim}, {horizon}",
+            f"Judged {scopes[self.scope]}{', with its actions' if self.actions_checked else ''}.",
+            *(threshold.meaning for threshold in self.thresholds),
+        ]
+
+    def _gap_lines(self) -> list[str]:
+        lines = []
+        for direction, gap in (("too low", self.below), ("too high", self.above)):
+            if gap is None:
+                continue
+            where = f" at {self.model.describe(gap.belief)}" if gap.at_least > 0 else ""
+            lines.append(f"Largest gap, {direction}: {gap}{where}" if gap.at_most > 0 else f"It is never {direction}.")
+        if self.below_at_start is not None:
+            lines.append(f"Too low at the start belief by: {self.below_at_start}")
+        if self.policy is not None:
+            steps = "" if self.policy.horizon is None else f" over {self.policy.horizon} steps"
+            value, regret = brief(self.policy.value), self.policy.regret.describe()
+            lines.append(f"Its policy is worth {value} from the start belief{steps}; its regret is {regret}.")
+        return lines
+
+    def _failure_lines(self, failure: Failure) -> list[str]:
+        given = []
+        if failure.given is not None:
+            given.append(approximate(failure.given, 12))
+        if failure.given_action is not None:
+            given.append(f"action {failure.given_action}")
+        best = f", best action {' or '.join(failure.best_actions)}" if failure.best_actions else ""
+        return [
+            f"- {failure.message}",
+            f"    belief  {self.model.describe(failure.belief)}",
+            f"    output  {', '.join(given)}",
+            f"    exact   {failure.expected.describe(12)}{best}",
+        ]
+
+    def _repr_mimebundle_(self, include: object = None, exclude: object = None) -> dict[str, str]:
+        head, _, rest = html.escape(str(self)).partition("\n")
+        style = f"border-left: 4px solid {_TINTS[self.verdict]}; padding-left: 8px; white-space: pre-wrap"
+        return {"text/html": f'<pre style="{style}"><b>{head}</b>\n{rest}</pre>'}
+
+
+def _bounds_json(name: str, bounds: Bounds) -> dict[str, object]:
+    if bounds.is_exact:
+        return {name: text(bounds.lower)}
+    return {f"{name}_at_least": text(bounds.lower), f"{name}_at_most": text(bounds.upper)}
+
+
+def _failure_json(failure: Failure) -> dict[str, object]:
+    return {
+        "message": failure.message,
+        "belief": texts(failure.belief),
+        "given": None if failure.given is None else text(failure.given),
+        **_bounds_json("expected", failure.expected),
+        "given_action": failure.given_action,
+        "best_actions": failure.best_actions,
+    }
+
+
+def _policy_json(policy: PolicyValue) -> dict[str, object]:
+    return {"horizon": policy.horizon, "value": text(policy.value), **_bounds_json("regret", policy.regret)}

@@ -22,9 +22,9 @@ sys.path.insert(0, str(Path(__file__).parents[1]))
 STARTUP = """
 import time
 start = time.perf_counter()
-import exactpomdp.geometry.workers as workers
+from exactpomdp.geometry.filter import loading
 imported = time.perf_counter()
-workers.load_filter()
+loading.load_filter()
 print(imported - start, time.perf_counter() - imported)
 """
 
@@ -33,11 +33,11 @@ def measure(path, horizon, binary, repeats):
     from helpers import digest
 
     import exactpomdp as ep
-    from exactpomdp.geometry import workers
+    from exactpomdp.geometry.filter import loading
 
     if hasattr(os, "sched_setaffinity"):
         os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
-    workers.load_filter()
+    loading.load_filter()
     ours, theirs = [], []
     with tempfile.TemporaryDirectory() as folder:
         for _ in range(repeats):

@@ -17,7 +17,7 @@ from helpers import digest
 
 import exactpomdp as ep
 from exactpomdp.checker import kernel
-from exactpomdp.geometry import workers
+from exactpomdp.geometry.filter import loading
 
 
 def timed(function, *arguments, repeats=3, **options):
@@ -100,6 +100,6 @@ def answers(models):
 
 if __name__ == "__main__":
     sections = {f.__name__: f for f in (growth, jobs, large, infinite, certificates, answers)}
-    workers.load_filter()
+    loading.load_filter()
     for section in sys.argv[2:] or sections:
         sections[section](Path(sys.argv[1]).resolve())

@@ -1,0 +1,66 @@
+"""The models, terminal values and beliefs that a command names."""
+
+import os
+from argparse import Namespace
+
+from exactpomdp import clock, examples
+from exactpomdp.cli.console import notice
+from exactpomdp.errors import FormatError, TimeLimitError
+from exactpomdp.files import read_text
+from exactpomdp.formats.alpha import read_alpha
+from exactpomdp.formats.models import parse_model
+from exactpomdp.model.base import Model
+from exactpomdp.model.mdp import MDP
+from exactpomdp.model.pomdp import POMDP
+from exactpomdp.rational import Vector, pretty
+
+
+def load_model(options: Namespace) -> POMDP | MDP:
+    try:
+        with clock.grace():
+            model = _read_model(options)
+    except TimeLimitError:
+        raise TimeLimitError(f"the time limit was reached while {options.model} was being read") from None
+    if model.adjustments:
+        count = len(model.adjustments)
+        rows = f"{count} rows missed 1 and were divided by their sums"
+        if count == 1:
+            rows = "1 row missed 1 and was divided by its sum"
+        worst = max(model.adjustments, key=lambda change: abs(change.sum - 1))
+        notice(f"{rows} ({worst.row} sums to {pretty(worst.sum)}); --as-written keeps them")
+    return model
+
+
+def _read_model(options: Namespace) -> POMDP | MDP:
+    """A file wins over an example of the same name."""
+    name = options.model
+    example = examples.BY_NAME.get(name.replace("_", "-"))
+    if example is not None and not os.path.isfile(name):
+        return example() if options.discount is None else example().with_discount(options.discount)
+    if not os.path.exists(name):
+        raise FormatError(f"there is no such file or example (the examples are {', '.join(examples.BY_NAME)})", name)
+    return parse_model(read_text(name), discount=options.discount, as_written=options.as_written, source=name)
+
+
+def load_pomdp(options: Namespace) -> POMDP:
+    model = load_model(options)
+    if isinstance(model, MDP):
+        message = "this is an MDP (there is no 'observations:' line), which only show and solve take"
+        raise FormatError(message, options.model)
+    return model
+
+
+def load_terminal(options: Namespace, model: Model) -> list[Vector] | None:
+    if options.terminal_values is None:
+        return None
+    with clock.grace():
+        return read_alpha(options.terminal_values, model).vectors
+
+
+def read_belief(words: list[str] | None, model: POMDP) -> Vector:
+    """Probabilities, separated by spaces or commas, or one state's name."""
+    if words is None:
+        return model.start
+    if len(words) == 1 and words[0] in model.states and len(model.states) > 1:
+        return model.belief(words[0])
+    return model.belief(" ".join(words).replace(",", " ").split())

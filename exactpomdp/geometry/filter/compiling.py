@@ -1,0 +1,35 @@
+"""How the filter's functions are compiled."""
+
+import contextlib
+from collections.abc import Callable
+from typing import Any, TypeAlias, TypeVar, cast
+
+import numba
+import numpy as np
+from numba.core.dispatcher import Dispatcher
+from numpy.typing import NDArray
+
+Floats: TypeAlias = NDArray[np.float64]
+Ints: TypeAlias = NDArray[np.int64]
+Function = TypeVar("Function", bound=Callable[..., object])
+
+_dispatchers: list[Dispatcher] = []
+
+
+def compiled(function: Function) -> Function:
+    # Fused multiply-add only removes roundings. No other liberty is taken with the arithmetic.
+    # Without reference counts, passing an array is free, so nothing compiled may allocate. That option is
+    # private to Numba, which is why pyproject.toml allows only the versions that we have tested.
+    options: dict[str, Any] = {"_nrt": False, "forceinline": True, "fastmath": {"contract"}, "error_model": "numpy"}
+    dispatcher = numba.njit(nogil=True, **options)(function)
+    if not isinstance(dispatcher, Dispatcher):
+        raise ImportError("Numba's compiler is switched off")
+    with contextlib.suppress(RuntimeError):  # no folder is writable: compile in each process
+        dispatcher.enable_caching()
+    _dispatchers.append(dispatcher)
+    return cast(Function, dispatcher)
+
+
+def clear_cache() -> None:
+    for dispatcher in _dispatchers:
+        dispatcher.recompile()

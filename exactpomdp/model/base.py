@@ -1,0 +1,138 @@
+"""What a POMDP and an MDP share: they are built from a specification, validated once, and immutable."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from fractions import Fraction
+from functools import cached_property
+from typing import Any, NoReturn, Self
+
+from exactpomdp.errors import UndecidableError
+from exactpomdp.model import bayes
+from exactpomdp.model.belief import Belief
+from exactpomdp.model.dynamics import Dynamics
+from exactpomdp.model.names import Names, listing
+from exactpomdp.model.rewards import Table
+from exactpomdp.model.specification import Specification
+from exactpomdp.model.validation import Adjustment, Probabilities, validate
+from exactpomdp.rational import Row, Vector, brief, dense, is_symbolic
+from exactpomdp.rational.sequences import check_cells
+from exactpomdp.rational.symbols import Expression, symbols_in
+
+
+class Model(ABC):
+    """`r[a][s]` is always to be maximised; `values` says whether it was given as "reward" or "cost"."""
+
+    specification: Specification
+    is_rescaled: bool
+    states: Names
+    actions: Names
+    discount: Fraction
+    values: str
+    start_row: Row
+    transition_rows: Table
+    r: tuple[Vector, ...]
+    adjustments: tuple[Adjustment, ...]
+
+    @classmethod
+    def from_specification(cls, given: Specification, *, as_written: bool = False) -> Self:
+        model = cls.__new__(cls)
+        model._build(given, as_written)
+        return model
+
+    def _build(self, given: Specification, as_written: bool) -> None:
+        checked = validate(given, rescale=not as_written)
+        vars(self).update(
+            specification=given,
+            is_rescaled=not as_written,
+            states=given.states,
+            actions=given.actions,
+            discount=given.discount,
+            values=given.values,
+            start_row=checked.start,
+            r=given.rewards.expected(checked.transition, checked.sensor),
+            adjustments=checked.adjustments,
+        )
+        self._keep_tables(checked)
+
+    @abstractmethod
+    def _keep_tables(self, checked: Probabilities) -> None: ...
+
+    @abstractmethod
+    def _tables(self) -> tuple[Table, ...]: ...
+
+    @abstractmethod
+    def _make_dynamics(self) -> Dynamics: ...
+
+    @cached_property
+    def start(self) -> Vector:
+        return dense(self.start_row, len(self.states))
+
+    @cached_property
+    def T(self) -> tuple[tuple[Vector, ...], ...]:
+        """T[a][s][s']."""
+        return self._dense(self.transition_rows, len(self.states))
+
+    def _dense(self, table: Table, width: int) -> tuple[tuple[Vector, ...], ...]:
+        check_cells(len(self.actions) * len(self.states) * width)
+        return tuple(tuple(dense(row, width) for row in rows) for rows in table)
+
+    @cached_property
+    def parameters(self) -> frozenset[Expression]:
+        """The SymPy symbols in the model."""
+        rows = {id(row): row for table in self._tables() for matrix in table for row in matrix}
+        numbers = [p for row in (self.start_row, *rows.values()) for _, p in row]
+        for rewards in self.r:
+            numbers += rewards
+        return symbols_in([self.discount, *numbers])
+
+    def require_numbers(self, purpose: str) -> None:
+        if self.parameters:
+            names = listing(sorted(map(str, self.parameters)))
+            raise UndecidableError(
+                f"{purpose} needs comparisons that cannot be decided while {names} is unknown: "
+                "give values with model.substitute(...)"
+            )
+
+    @cached_property
+    def dynamics(self) -> Dynamics:
+        """The model as solvers take it. No symbol gets past this point."""
+        self.require_numbers("solving")
+        return self._make_dynamics()
+
+    def belief_row(self, given: Any = None) -> Row:
+        if given is None or (isinstance(given, tuple) and given == self.start):
+            return self.start_row
+        return bayes.read_belief(given, self.states)
+
+    def belief(self, given: Any = None) -> Vector:
+        """A belief from a list, a dict by name, or one state's name. The default is the start belief.
+
+        Floats are taken exactly, and a sum within 1e-9 of 1 is normalised.
+        """
+        return dense(self.belief_row(given), len(self.states))
+
+    def sparse_belief(self, given: Any = None) -> Belief:
+        """The same belief as solvers take it."""
+        row = self.belief_row(given)
+        if any(is_symbolic(p) for _, p in row):
+            raise UndecidableError("which vector is best at a symbolic belief cannot be decided")
+        return Belief.from_row(row)
+
+    def describe(self, belief: Sequence[Fraction], most: int = 16) -> str:
+        """A belief for people, without its zeros."""
+        return "(" + listing([f"{name}: {brief(p)}" for name, p in zip(self.states, belief) if p != 0], most) + ")"
+
+    def _identity(self) -> tuple[object, ...]:
+        return self.states, self.actions, self.discount, self.start_row, self._tables(), self.r
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Model) and self._identity() == other._identity()
+
+    def __hash__(self) -> int:
+        return hash(self._identity())
+
+    def __setattr__(self, name: str, value: object) -> NoReturn:
+        raise AttributeError("a model is immutable: use with_discount or with_start, or build another")
+
+    def __delattr__(self, name: str) -> NoReturn:
+        self.__setattr__(name, None)

@@ -1,0 +1,57 @@
+"""A model as a short document, for the terminal and for notebooks."""
+
+from fractions import Fraction
+
+from exactpomdp.model.base import Model
+from exactpomdp.model.names import Names, listing
+from exactpomdp.model.rewards import Table
+from exactpomdp.rational import Row, brief, pretty
+from exactpomdp.render.document import Document
+
+SHOWN_ROWS = 20
+
+
+def value_word(model: Model) -> str:
+    """A model of costs is spoken of in costs."""
+    return "cost" if model.values == "cost" else "value"
+
+
+def as_spoken(model: Model, value: Fraction) -> Fraction:
+    return -value if model.values == "cost" else value
+
+
+def _row(row: Row, names: Names) -> str:
+    return listing([f"{names[i]} {brief(p)}" for i, p in row], 4)
+
+
+def describe_model(model: Model, sensor: Table | None) -> Document:
+    """`sensor` holds a POMDP's rows of O, and is None for an MDP."""
+    observations = model.specification.observations
+    header = ["state", model.values, "next state"]
+    kinds = [model.states, model.actions]
+    if sensor is not None:
+        header.append("observation on arriving here")
+        kinds.append(observations)
+
+    document = Document()
+    facts = [[f"{names.kind}s ({len(names)})", listing(names, 12)] for names in kinds]
+    facts += [["discount", pretty(model.discount)], ["start", model.describe(model.start, 8)]]
+    document.table([type(model).__name__, ""], facts)
+
+    for a, action in enumerate(model.actions[:SHOWN_ROWS]):
+        lines = []
+        for s, state in enumerate(model.states[:SHOWN_ROWS]):
+            line = [state, pretty(as_spoken(model, model.r[a][s])), _row(model.transition_rows[a][s], model.states)]
+            if sensor is not None:
+                line.append(_row(sensor[a][s], observations))
+            lines.append(line)
+        document.heading(f"Action {action}")
+        document.table(header, lines, len(model.states))
+    if len(model.actions) > SHOWN_ROWS:
+        document.say(f"({len(model.actions) - SHOWN_ROWS:,} more actions are not shown.)")
+
+    if model.adjustments:
+        document.heading("Rows divided by their sums")
+        changes = [[change.row, pretty(change.sum)] for change in model.adjustments[:SHOWN_ROWS]]
+        document.table(["row", "sum as written"], changes, len(model.adjustments))
+    return document

@@ -1,0 +1,173 @@
+"""Plan graphs: finite controllers that act by a node pointer and keep no belief."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+from functools import cached_property
+from typing import Any, Self
+
+from exactpomdp.clock import checkpoint
+from exactpomdp.errors import ImpossibleObservationError, InputError
+from exactpomdp.model.names import Key, Names
+from exactpomdp.model.objective import Discounted
+from exactpomdp.model.pomdp import POMDP
+from exactpomdp.policy import evaluation
+from exactpomdp.policy.diagrams import graph_diagram
+from exactpomdp.policy.plan import Plan, renumbered
+from exactpomdp.rational import Vector, clip, is_sequence
+from exactpomdp.rational.symbols import sum_of_products
+from exactpomdp.render.diagram import Diagram
+
+
+@dataclass(frozen=True, init=False, repr=False)
+class PlanGraph:
+    """`PlanGraph(model, {name: (action, {observation: name, ...}), ...})`, or the same with lists.
+
+    The key "*", or a single name in place of the dict, covers the observations not listed. An observation that
+    cannot follow an action needs no successor; in `nodes` it leads back to its own node.
+    Without a `start` node, a run begins at the node that is best for its belief.
+    """
+
+    model: POMDP
+    nodes: tuple[Plan, ...]
+    names: Names
+    start: int | None
+
+    def __init__(self, model: POMDP, nodes: Mapping[Any, Any] | Sequence[Any], start: Key | None = None) -> None:
+        is_named = isinstance(nodes, Mapping)
+        names = Names(list(nodes) if is_named else len(nodes), "node")
+
+        def find(key: object) -> int:
+            # A dict's keys are names even when they are integers.
+            return names.find(str(key) if is_named else key)
+
+        plans = []
+        for n, entry in enumerate(nodes.values() if isinstance(nodes, Mapping) else nodes):
+            try:
+                plans.append(_read_plan(model, n, entry, find))
+            except InputError as error:
+                raise InputError(f"node {names[n]}: {error}") from None
+        vars(self).update(model=model, nodes=tuple(plans), names=names, start=None if start is None else find(start))
+
+    def _named(self, names: Sequence[str]) -> Self:
+        vars(self)["names"] = Names(names, "node")
+        return self
+
+    @property
+    def has_names(self) -> bool:
+        return self.names != Names(len(self))
+
+    def __len__(self) -> int:
+        return len(self.nodes)
+
+    @property
+    def actions(self) -> tuple[str, ...]:
+        """Each node's action."""
+        return tuple(self.model.actions[plan.action] for plan in self.nodes)
+
+    @cached_property
+    def vectors(self) -> tuple[Vector, ...]:
+        """Each node's exact discounted value from each state."""
+        if not self.model.parameters:
+            return evaluation.node_vectors(self.model.dynamics, self.nodes, Discounted())
+        if self.model.discount == 1:
+            raise InputError("an infinite horizon needs a discount below 1")
+        return evaluation.symbolic_vectors(self.model, self.nodes)
+
+    def best_node(self, belief: Any = None) -> int:
+        self.model.require_numbers("choosing the best node of a graph with no start node")
+        row = self.model.sparse_belief(belief).items()
+        values = [sum_of_products([(p, vector[s]) for s, p in row]) for vector in self.vectors]
+        return values.index(max(values))
+
+    def first_node(self, belief: Any = None) -> int:
+        """Where a run from this belief begins."""
+        return self.best_node(belief) if self.start is None else self.start
+
+    def value(self, belief: Any = None) -> Fraction:
+        """The exact value of a run from this belief."""
+        vector = self.vectors[self.first_node(belief)]
+        return sum_of_products([(p, vector[s]) for s, p in self.model.belief_row(belief)])
+
+    def trim(self, belief: Any = None) -> Self:
+        """The nodes that a run from this belief can reach with positive probability. It starts at node 0."""
+        model, first = self.model, self.first_node(belief)
+        pairs = [(first, s) for s, _ in model.belief_row(belief)]
+        seen = set(pairs)
+        for n, s in pairs:
+            checkpoint()
+            a, successors = self.nodes[n]
+            following: set[tuple[int, int]] = set()
+            for t, _ in model.transition_rows[a][s]:
+                following.update((successors[o], t) for o, _ in model.observation_rows[a][t])
+            pairs += sorted(following - seen)
+            seen |= following
+        kept = list(dict.fromkeys(n for n, _ in pairs))
+        trimmed = type(self)(model, renumbered(self.nodes, kept), 0)
+        return trimmed._named([self.names[n] for n in kept]) if self.has_names else trimmed
+
+    def for_model(self, model: POMDP) -> Self:
+        """The same controller in another world that has the same actions and observations."""
+        if (model.actions, model.observations) != (self.model.actions, self.model.observations):
+            raise InputError("the other model must have the same actions and observations, in the same order")
+        # An edge that this model never takes is no edge: the other model must not come to rely on it.
+        nodes = []
+        for a, successors in self.nodes:
+            nodes.append((a, {o: successors[o] for o in self.model.possible_observations[a]}))
+        return type(self)(model, nodes, self.start)._named(self.names)
+
+    def policy(self, belief: Any = None) -> "GraphPolicy":
+        return GraphPolicy(self, self.first_node(belief))
+
+    def diagram(self) -> Diagram:
+        captions = self.names if self.has_names else [f"node {n}" for n in range(len(self))]
+        return graph_diagram(self.model, self.nodes, captions, self.start)
+
+    def _repr_mimebundle_(self, include: object = None, exclude: object = None) -> dict[str, str]:
+        return self.diagram()._repr_mimebundle_()
+
+    def __repr__(self) -> str:
+        start = "" if self.start is None else f", starting at {self.names[self.start]}"
+        return f"<PlanGraph: {len(self)} nodes{start}>"
+
+
+@dataclass(frozen=True)
+class GraphPolicy:
+    """A plan graph at one of its nodes."""
+
+    graph: PlanGraph
+    node: int
+
+    @property
+    def action(self) -> str:
+        return self.graph.model.actions[self.graph.nodes[self.node].action]
+
+    def after(self, observation: Key) -> "GraphPolicy":
+        model, (a, successors) = self.graph.model, self.graph.nodes[self.node]
+        o = model.observations.find(observation)
+        if o not in model.possible_observations[a]:
+            raise ImpossibleObservationError(f"observation {observation} cannot follow action {self.action}")
+        return GraphPolicy(self.graph, successors[o])
+
+
+def _read_plan(model: POMDP, n: int, entry: Any, find: Callable[[object], int]) -> Plan:
+    if not is_sequence(entry) or len(entry) != 2:
+        raise InputError(f"expected (action, successors), not {clip(entry)}")
+    a, edges = model.actions.find(entry[0]), entry[1]
+    count = len(model.observations)
+    if isinstance(edges, Mapping):
+        listed = {model.observations.find(o): target for o, target in edges.items() if o != "*"}
+        edges = [listed.get(o, edges.get("*")) for o in range(count)]
+    elif not is_sequence(edges):
+        edges = [edges] * count
+    if len(edges) != count:
+        raise InputError(f"it has {len(edges)} successors, but there are {count} observations")
+    successors = []
+    for o, edge in enumerate(edges):
+        is_possible = o in model.possible_observations[a]
+        if edge is None and is_possible:
+            name = model.observations[o]
+            raise InputError(f"it has no successor for observation {name}, which can follow {model.actions[a]}")
+        target = n if edge is None else find(edge)
+        successors.append(target if is_possible else n)
+    return Plan(a, tuple(successors))

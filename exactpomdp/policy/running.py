@@ -1,0 +1,113 @@
+"""Running a policy: belief tracking, and seeded simulation with exact sampling."""
+
+import random
+from bisect import bisect_right
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+from functools import cached_property
+from itertools import accumulate
+from typing import Any, NamedTuple, Protocol
+
+from exactpomdp.errors import InputError
+from exactpomdp.model.belief import Belief
+from exactpomdp.model.names import Key
+from exactpomdp.model.objective import read_count
+from exactpomdp.model.pomdp import POMDP, require_numeric_pomdp
+from exactpomdp.rational import Row, Vector, integers
+
+
+class Policy(Protocol):
+    """An immutable point in a run: what to do now, and the policy after an observation."""
+
+    @property
+    def action(self) -> str: ...
+
+    def after(self, observation: Key) -> "Policy": ...
+
+
+@dataclass(frozen=True)
+class BeliefPolicy:
+    """Tracks the exact belief. `choose(belief, steps taken)` gives the action's index."""
+
+    model: POMDP
+    choose: Callable[[Belief, int], int]
+    tracked: Belief
+    steps: int = 0
+
+    @property
+    def belief(self) -> Vector:
+        return self.tracked.dense(len(self.model.states))
+
+    @cached_property
+    def _choice(self) -> int:
+        return self.choose(self.tracked, self.steps)
+
+    @property
+    def action(self) -> str:
+        return self.model.actions[self._choice]
+
+    def after(self, observation: Key) -> "BeliefPolicy":
+        branches = self.model.dynamics.branches(self.tracked, self._choice)
+        branch = branches.get(self.model.observations.find(observation))
+        if branch is None:
+            raise self.model.impossible(self.belief, self._choice, observation)
+        return BeliefPolicy(self.model, self.choose, branch.normalised(), self.steps + 1)
+
+
+class Step(NamedTuple):
+    state: str
+    action: str
+    reward: Fraction
+    observation: str
+
+
+class Episode(NamedTuple):
+    steps: tuple[Step, ...]
+    discounted_return: Fraction
+
+
+class _Sampler:
+    def __init__(self, seed: int) -> None:
+        self._generator = random.Random(seed)
+        self._totals: dict[int, list[int]] = {}
+
+    def draw(self, row: Row) -> int:
+        """An index of the row, with exactly its probability. The row must outlive the sampler."""
+        if id(row) not in self._totals:
+            self._totals[id(row)] = list(accumulate(Belief.from_row(row).weights))
+        totals = self._totals[id(row)]
+        return row[bisect_right(totals, self._generator.randrange(totals[-1]))][0]
+
+
+def discounted_sum(rewards: Sequence[Fraction], discount: Fraction) -> Fraction:
+    """The sum of discount^k * rewards[k]. Splitting it in halves keeps most of the numbers short."""
+    (whole,), denominator = integers([rewards])
+    p, q = discount.as_integer_ratio()
+
+    def part(first: int, end: int) -> int:
+        """The sum over these steps, discounted to the first of them, times q^(end - first)."""
+        if end - first <= 1:
+            return sum(whole[first:end]) * q
+        middle = (first + end) // 2
+        return int(part(first, middle) * q ** (end - middle) + part(middle, end) * p ** (middle - first))
+
+    return Fraction(part(0, len(whole)), denominator * q ** len(whole))
+
+
+def simulate(model: POMDP, policy: Policy, *, steps: int, seed: int, belief: Any = None) -> Episode:
+    """One run. Rewards are r(s, a). Policies that act alike get the same run from the same seed."""
+    require_numeric_pomdp(model, "simulation")
+    if not (hasattr(policy, "after") and hasattr(policy, "action")):
+        raise InputError("expected a policy, as from solution.policy() or graph.policy()")
+    sampler = _Sampler(seed)
+    start = tuple(model.sparse_belief(belief).items())
+    s = sampler.draw(start)
+    history = []
+    for _ in range(read_count(steps, "steps")):
+        a = model.actions.find(policy.action)
+        t = sampler.draw(model.transition_rows[a][s])
+        seen = model.observations[sampler.draw(model.observation_rows[a][t])]
+        history.append(Step(model.states[s], model.actions[a], model.r[a][s], seen))
+        s, policy = t, policy.after(seen)
+    return Episode(tuple(history), discounted_sum([step.reward for step in history], model.discount))

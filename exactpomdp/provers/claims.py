@@ -1,0 +1,155 @@
+"""A certificate: the model, and one claim of each kind that a solution supports."""
+
+import json
+from collections.abc import Iterable, Sequence
+from fractions import Fraction
+from itertools import chain, pairwise
+from typing import Any, TypeAlias
+
+from exactpomdp.clock import timely
+from exactpomdp.errors import LimitError, expect
+from exactpomdp.files import FilePath, check_writable, write_atomically
+from exactpomdp.formats.stored import storable
+from exactpomdp.geometry import Geometry
+from exactpomdp.model.pomdp import POMDP
+from exactpomdp.policy.plan import Plan
+from exactpomdp.provers.evidence import Evidence, Json, UnprovableError
+from exactpomdp.rational import Row, text, texts
+from exactpomdp.solving import solve_whole
+from exactpomdp.values.bounds import LowerBound, RaisedEnvelope
+from exactpomdp.values.solutions import FiniteSolution, InfiniteSolution
+from exactpomdp.values.vectors import VectorSet
+
+# The kernel shares no code with the rest, so these repeat its constants. A test keeps them equal.
+FORMAT = "exactpomdp-certificate"
+VERSION = 2
+MAX_PRODUCTS = 2_000_000
+
+Claim: TypeAlias = dict[str, Json]
+
+
+def check_size(model: POMDP) -> None:
+    """Refuse a model that is too large for any certificate. This is cheap enough to call before solving."""
+    products = 0
+    for transition_rows, observation_rows in zip(model.transition_rows, model.observation_rows):
+        products += sum(len(observation_rows[t]) for t, _ in chain(*transition_rows))
+    if products > MAX_PRODUCTS:
+        raise LimitError(
+            f"the model has {products:,} nonzero products of T and O, past a certificate's limit of {MAX_PRODUCTS:,}"
+        )
+
+
+def minimal(solution: FiniteSolution | InfiniteSolution, floats: bool = True) -> FiniteSolution | InfiniteSolution:
+    """The solution itself or, for unpruned sets, their minimal subsets with plans among those."""
+    expect(solution, FiniteSolution | InfiniteSolution, "a POMDP's solution")
+    if isinstance(solution, InfiniteSolution) or solution.is_pruned:
+        return solution
+    pruned = solve_whole(solution.model, solution.horizon, terminal=solution.stages[0], floats=floats)
+    if solution.stage.pruned(Geometry(floats)) != pruned.stage:
+        raise UnprovableError("the envelope of the unpruned vectors is not the optimal value function")
+    return pruned
+
+
+def _row(row: Row) -> Json:
+    return [[i, text(p)] for i, p in row]
+
+
+def _model(model: POMDP) -> Json:
+    return {
+        "states": list(model.states),
+        "actions": list(model.actions),
+        "observations": list(model.observations),
+        "discount": text(model.discount),
+        "start": _row(model.start_row),
+        "T": [[_row(row) for row in timely(rows)] for rows in model.transition_rows],
+        "O": [[_row(row) for row in timely(rows)] for rows in model.observation_rows],
+        "r": [texts(rewards) for rewards in model.r],
+    }
+
+
+def _vectors(vectors: Iterable[Sequence[Fraction]]) -> Json:
+    return [storable(vector) for vector in timely(vectors)]
+
+
+def _number(value: Fraction) -> str:
+    return storable([value])[0]
+
+
+def _plans(plans: Iterable[Plan]) -> Json:
+    return [[action, list(successors)] for action, successors in plans]
+
+
+def _finite_optimum(solution: FiniteSolution, evidence: Evidence) -> Claim:
+    proof = []
+    for previous, stage in pairwise(solution.stages):
+        proof.append({"plans": _plans(tied[0] for tied in stage.plans), "cover": evidence.cover(previous, stage)})
+    return {
+        "kind": "finite-optimum",
+        "horizon": solution.horizon,
+        "terminal": _vectors(solution.stages[0]),
+        "vectors": _vectors(solution.stage),
+        "value": _number(solution.value()),
+        "proof": proof,
+    }
+
+
+def _lower_bound(model: POMDP, bound: LowerBound) -> Claim:
+    return {
+        "kind": "lower-bound",
+        "vectors": _vectors(bound.envelope),
+        "value": _number(bound.envelope.value(model.sparse_belief())),
+        "proof": {"nodes": _vectors(bound.node_vectors), "plans": _plans(bound.plans)},
+    }
+
+
+def _upper_bound(model: POMDP, bound: RaisedEnvelope, evidence: Evidence) -> Claim:
+    ceiling = bound.vectors.raised(bound.width * (1 - model.contraction))
+    return {
+        "kind": "upper-bound",
+        "vectors": _vectors(bound.vectors),
+        "width": _number(bound.width),
+        "value": _number(bound.height(model.sparse_belief()).value),
+        "proof": {"cover": evidence.cover(bound.vectors, ceiling)},
+    }
+
+
+def _minimal(vectors: VectorSet, evidence: Evidence) -> Claim:
+    return {"kind": "minimal", "vectors": _vectors(vectors), "proof": {"witnesses": evidence.witnesses(vectors)}}
+
+
+def certificate(solution: FiniteSolution | InfiniteSolution, *, floats: bool = True) -> dict[str, Any]:
+    """The certificate as JSON data. For unpruned sets, it is about their minimal subsets."""
+    solution = minimal(solution, floats)
+    model = solution.model
+    check_size(model)
+    evidence = Evidence(model, Geometry(floats))
+    if isinstance(solution, FiniteSolution):
+        claims = [_finite_optimum(solution, evidence)]
+    else:
+        claims = [_lower_bound(model, solution.lower), _upper_bound(model, solution.upper, evidence)]
+    claims.append(_minimal(solution.stage, evidence))
+    return {"format": FORMAT, "version": VERSION, "model": _model(model), "claims": claims}
+
+
+def _layout(item: Json) -> str:
+    """JSON with a line for each field of an object, and for each entry of the lists `claims` and `proof`."""
+    if not isinstance(item, dict):
+        return json.dumps(item, separators=(",", ":"))
+    lines = []
+    for key, part in item.items():
+        if key in ("claims", "proof") and isinstance(part, list):
+            entries = ",\n".join(_layout(entry) for entry in part)
+            lines.append(f'"{key}": [\n{entries}\n]')
+        else:
+            lines.append(f'"{key}": {_layout(part)}')
+    return "{\n" + ",\n".join(lines) + "\n}"
+
+
+def certificate_text(solution: FiniteSolution | InfiniteSolution, *, floats: bool = True) -> str:
+    return _layout(certificate(solution, floats=floats)) + "\n"
+
+
+def write_certificate(solution: FiniteSolution | InfiniteSolution, path: FilePath, *, floats: bool = True) -> None:
+    """Write `certificate(solution)` to a file, laid out so that the model and the claims can be read."""
+    check_writable(path)
+    write_atomically(path, certificate_text(solution, floats=floats))

@@ -1,0 +1,42 @@
+"""The one interval type."""
+
+from fractions import Fraction
+from typing import NamedTuple
+
+from exactpomdp.rational.vectors import ZERO
+from exactpomdp.rational.writing import approximate
+
+
+class Bounds(NamedTuple):
+    """A number that is known to lie between `lower` and `upper`, both included."""
+
+    lower: Fraction
+    upper: Fraction
+
+    @classmethod
+    def exactly(cls, value: Fraction) -> "Bounds":
+        return cls(value, value)
+
+    @property
+    def is_exact(self) -> bool:
+        return self.lower == self.upper
+
+    def minus(self, other: "Bounds") -> "Bounds":
+        return Bounds(self.lower - other.upper, self.upper - other.lower)
+
+    def negated(self) -> "Bounds":
+        return Bounds(-self.upper, -self.lower)
+
+    def positive_part(self) -> "Bounds":
+        return Bounds(max(self.lower, ZERO), max(self.upper, ZERO))
+
+    def absolute(self) -> "Bounds":
+        return Bounds(max(self.lower, -self.upper, ZERO), max(self.upper, -self.lower))
+
+    def describe(self, digits: int = 7) -> str:
+        """A number, or an interval that is rounded outward."""
+        if self.is_exact:
+            return approximate(self.lower, digits)
+        lower = approximate(self.lower, digits, "ROUND_FLOOR")
+        upper = approximate(self.upper, digits, "ROUND_CEILING")
+        return f"between {lower} and {upper}"

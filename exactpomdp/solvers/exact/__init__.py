@@ -1,0 +1,1 @@
+"""Solvers that are exact, or bounded at every belief."""

@@ -1,0 +1,84 @@
+"""What every vector backup shares. With the projections
+
+    g[a, o, i] = M(a, o) alpha_i,
+
+the plan (a, i_1 .. i_Z) has the vector r(., a) + sum over o of g[a, o, i_o].
+All of it is done in integers: one backup multiplies the denominator by `Dynamics.unit`.
+"""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple, TypeAlias
+
+from exactpomdp.clock import checkpoint, timely
+from exactpomdp.geometry import Geometry
+from exactpomdp.geometry.scheduling import Hints, join_hints
+from exactpomdp.model.dynamics import Dynamics
+from exactpomdp.model.projection import Projection
+from exactpomdp.policy.plan import Plan
+from exactpomdp.rational import IntVector
+from exactpomdp.values.stage import Stage
+from exactpomdp.values.vectors import VectorSet
+
+Backup: TypeAlias = Callable[[Dynamics, VectorSet, Geometry], Stage]
+
+
+class Branch(NamedTuple):
+    """The options after one action and observation: vectors of the previous stage, and their projections."""
+
+    projection: Projection
+    successors: Sequence[int]
+    shares: list[IntVector]  # on `projection.states`
+
+    def widened(self, size: int) -> list[IntVector]:
+        return self.projection.widened(self.shares, size)
+
+
+class ActionSet(NamedTuple):
+    """The vectors of one action's Q-function, and the successors of each."""
+
+    vectors: list[IntVector]
+    successors: list[tuple[int, ...]]
+    hints: Hints = None
+
+
+def every_branch(dynamics: Dynamics, previous: VectorSet, a: int) -> list[Branch]:
+    """For each observation, the projection of every vector."""
+    everyone = range(len(previous))
+    return [Branch(projection, everyone, projection.shares(previous.columns)) for projection in dynamics.projections[a]]
+
+
+def add_share(total: list[int], branch: Branch, option: int) -> None:
+    for s, x in zip(branch.projection.states, branch.shares[option]):
+        total[s] += x
+
+
+def sums(reward: IntVector, branches: Sequence[Branch], picks: Sequence[Sequence[int]]) -> list[IntVector]:
+    """The reward plus one share from each branch. The k-th sum takes option `picks[o][k]` of branch o."""
+    base = list(reward)
+    for branch in branches:
+        if len(branch.shares) == 1:
+            add_share(base, branch, 0)
+    columns = [[x] * len(picks[0]) for x in base]
+    for branch, options in zip(branches, picks):
+        if len(branch.shares) > 1:
+            for s, entries in zip(branch.projection.states, zip(*branch.shares)):
+                checkpoint()
+                columns[s] = [total + entries[i] for total, i in zip(columns[s], options)]
+    return list(zip(*columns))
+
+
+def pool(action_sets: Sequence[ActionSet], denominator: int, geometry: Geometry, *, prune: bool = True) -> Stage:
+    """The union of the actions' sets as the next stage, with every tied action kept."""
+    vectors = [vector for found in action_sets for vector in found.vectors]
+    if prune:
+        hints = join_hints([(len(found.vectors), found.hints) for found in action_sets])
+        kept = [vectors[i] for i in geometry.prune(vectors, hints)]
+    else:
+        kept = sorted(set(vectors))
+    place = {vector: i for i, vector in enumerate(kept)}
+    plans: list[tuple[Plan, ...]] = [()] * len(kept)
+    for a, found in enumerate(action_sets):
+        for i, successors in timely(zip(map(place.get, found.vectors), found.successors)):
+            if i is not None:
+                plans[i] += (Plan(a, successors),)
+    return Stage.reduced(kept, denominator, plans, geometry.take_effort())

@@ -1,0 +1,59 @@
+"""Stopping early without losing finished work. Every solver runs through `run`."""
+
+from collections.abc import Callable, Iterator
+from typing import TypeAlias, TypeVar
+
+from exactpomdp import clock
+from exactpomdp.errors import LimitError, TimeLimitError
+from exactpomdp.values.mdp_solution import MDPSolution
+from exactpomdp.values.solutions import FiniteSolution, InfiniteSolution
+
+AnySolution: TypeAlias = FiniteSolution | InfiniteSolution | MDPSolution
+State = TypeVar("State")
+Result = TypeVar("Result", bound=AnySolution)
+
+
+class Interrupted(KeyboardInterrupt):
+    """Ctrl-C during `solve`. `solution` holds what was finished."""
+
+    def __init__(self, solution: AnySolution) -> None:
+        super().__init__()
+        self.solution = solution
+
+
+class UnfinishedError(LimitError):
+    """`solve` ran out of memory, or met a limit on size. `solution` holds what was finished."""
+
+    def __init__(self, message: str, solution: AnySolution) -> None:
+        super().__init__(message)
+        self.solution = solution
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return type(self), (str(self), self.solution)
+
+
+def run(states: Iterator[State], time_limit: float | None, result: Callable[[State, bool], Result]) -> Result:
+    """Follow a solver's states, and return `result(the last one, whether the solver finished)`.
+
+    The first state must be quick to reach, since there is no result without it.
+    """
+    with clock.time_limit(time_limit):
+        with clock.grace():
+            last = next(states)
+        try:
+            for state in states:
+                last = state
+        except TimeLimitError:
+            cause = None
+        except KeyboardInterrupt:
+            raise Interrupted(result(last, False)) from None
+        except LimitError as error:
+            cause = str(error)
+        except MemoryError:
+            cause = "the machine ran out of memory"
+        else:
+            return result(last, True)
+    # Only here, outside the handlers, has the memory of the unfinished step been released.
+    if cause is not None:
+        raise UnfinishedError(cause, result(last, False))
+    return result(last, False)

@@ -1,0 +1,1 @@
+"""Value functions: sets of vectors, lower and upper bounds, and the results that solvers return."""

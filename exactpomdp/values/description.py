@@ -1,0 +1,69 @@
+"""A solution as a short document, for the terminal and for notebooks."""
+
+from typing import TYPE_CHECKING
+
+from exactpomdp.model.description import SHOWN_ROWS, as_spoken, value_word
+from exactpomdp.model.names import listing
+from exactpomdp.rational import Bounds, brief, pretty
+from exactpomdp.render.document import Document
+
+if TYPE_CHECKING:
+    from exactpomdp.values.mdp_solution import MDPSolution
+    from exactpomdp.values.solutions import Solution
+
+
+def _headline(solution: "Solution | MDPSolution") -> list[tuple[str, str]]:
+    model = solution.model
+    status: str = solution.status
+    if solution.status == "stopped":
+        status += ": these are the bounds so far" if solution.horizon is None else ": this is the last finished horizon"
+    if solution.is_exact:
+        at_start = pretty(as_spoken(model, solution.value()))
+    else:
+        at_start = Bounds(*sorted(as_spoken(model, end) for end in solution.bounds())).describe(12)
+    return [
+        ("status", status),
+        ("horizon", "infinite" if solution.horizon is None else str(solution.horizon)),
+        (f"{value_word(model)} at the start", at_start),
+    ]
+
+
+def describe_solution(solution: "Solution") -> Document:
+    model, stage = solution.model, solution.stage
+    facts = _headline(solution)
+    if not solution.is_exact:
+        facts.append(("width at every belief", pretty(solution.width)))
+    elif solution.horizon != 0:
+        facts.append(("best action at the start", " or ".join(solution.best_actions())))
+    facts += solution.size_facts()
+
+    title = f"{value_word(model)} in {listing(model.states, 4)}" + ("" if solution.is_exact else ", as a bound")
+    header = ["action", title]
+    lines = []
+    for vector, tied in zip(stage[:SHOWN_ROWS], stage.plans):
+        actions = " or ".join(model.actions[plan.action] for plan in tied)
+        entries = listing([brief(as_spoken(model, x)) for x in vector], 6)
+        lines.append([actions or "-", f"({entries})"])
+    if len(model.states) == 2:
+        header.append(f"best for Pr({model.states[0]})")
+        places = {i: (low, high) for low, high, i in stage.pieces()}
+        for i, line in enumerate(lines):
+            # Unpruned sets hold vectors that have no region.
+            line.append(" to ".join(map(brief, places[i])) if i in places else "nowhere")
+
+    document = Document()
+    document.table(facts[0], facts[1:])
+    document.table(header, lines, len(stage))
+    return document
+
+
+def describe_mdp_solution(solution: "MDPSolution") -> Document:
+    model, facts = solution.model, _headline(solution)
+    document = Document()
+    document.table(facts[0], facts[1:])
+    if solution.is_exact:
+        lines = []
+        for state, value in zip(model.states[:SHOWN_ROWS], solution.values):
+            lines.append([state, pretty(as_spoken(model, value)), " or ".join(solution.best_actions(state))])
+        document.table(["state", value_word(model), "best action"], lines, len(model.states))
+    return document

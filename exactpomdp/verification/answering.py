@@ -1,0 +1,99 @@
+"""Turns answers at beliefs into an `Output`, asking a function for them if need be."""
+
+import numbers
+from collections.abc import Callable, Mapping, Sequence
+from fractions import Fraction
+from typing import Any, TypeVar
+
+from exactpomdp import clock
+from exactpomdp.errors import InputError
+from exactpomdp.model.belief import Belief
+from exactpomdp.model.pomdp import POMDP
+from exactpomdp.rational import ONE, Vector, as_row, clip, is_sequence, literal
+from exactpomdp.verification.outputs.answers import Actions, QValues, Values
+from exactpomdp.verification.outputs.base import Output
+
+Answer = TypeVar("Answer")
+_PROBABILITY_TOLERANCE = Fraction(1, 10**6)
+
+
+def ask(model: POMDP, function: Callable[[Any], Any], beliefs: Sequence[Belief], returns: str | None) -> Output:
+    """The function's answers at as many of the beliefs as there is time for. It is never cut short within a call."""
+    import numpy as np
+
+    answers = []
+    for belief in beliefs:
+        probabilities = np.zeros(len(model.states))
+        probabilities[list(belief.states)] = [weight / belief.scale for weight in belief.weights]
+        answers.append(function(probabilities))
+        if clock.remaining() == 0:
+            break
+    return read_answers(model, beliefs[: len(answers)], answers, returns, is_whole=len(answers) == len(beliefs))
+
+
+def read_answers(
+    model: POMDP, beliefs: Sequence[Belief], answers: Sequence[Any], returns: str | None, is_whole: bool = True
+) -> Output:
+    """`returns` says whether they are values, Q-values or actions. Without it, their form must tell."""
+    if not answers or len(beliefs) != len(answers):
+        raise InputError(f"there are {len(beliefs)} beliefs and {len(answers)} answers")
+
+    def read_each(read: Callable[[Any], Answer]) -> tuple[Answer, ...]:
+        found = []
+        for belief, answer in zip(beliefs, answers):
+            try:
+                found.append(read(answer))
+            except InputError as error:
+                where = model.describe(belief.dense(len(model.states)))
+                raise InputError(f"the answer at the belief {where}: {error}") from None
+        return tuple(found)
+
+    kind = returns or _guess_kind(model, answers)
+    if kind == "value":
+        return Values(tuple(beliefs), read_each(literal), is_whole)
+    if kind == "action":
+        return Actions(tuple(beliefs), read_each(model.actions.find), is_whole)
+    return QValues(tuple(beliefs), read_each(lambda answer: _q_values(model, answer)), is_whole)
+
+
+def _is_table(model: POMDP, answer: Any) -> bool:
+    """Whether an answer has a number for each of several actions. A 1 by 1 matrix is one number."""
+    if getattr(answer, "shape", None) == (1, 1) and len(model.actions) > 1:
+        return False
+    return isinstance(answer, Mapping) or is_sequence(answer)
+
+
+def _guess_kind(model: POMDP, answers: Sequence[Any]) -> str:
+    if all(_is_table(model, answer) for answer in answers):
+        if len(model.actions) > 1 and all(map(_is_distribution, answers)):
+            raise InputError(
+                "these answers look like the probabilities of actions, since each sums to 1. To judge a policy, "
+                "return one action at each belief, such as the most likely one. "
+                'If they really are Q-values, pass returns="q_values"'
+            )
+        return "q_values"
+    if all(isinstance(answer, numbers.Integral) and 0 <= int(answer) < len(model.actions) for answer in answers):
+        raise InputError('whole numbers could be values or actions: pass returns="value" or returns="action"')
+    if any(not isinstance(answer, numbers.Number) and str(answer) in model.actions for answer in answers):
+        return "action"
+    return "value"
+
+
+def _is_distribution(answer: Any) -> bool:
+    try:
+        entries = list(map(literal, answer.values() if isinstance(answer, Mapping) else as_row(answer)))
+    except InputError:
+        return False
+    return abs(sum(entries, -ONE)) <= _PROBABILITY_TOLERANCE and min(entries) >= 0
+
+
+def _q_values(model: POMDP, answer: Any) -> Vector:
+    if isinstance(answer, Mapping):
+        by_index = {model.actions.find(action): q for action, q in answer.items()}
+    elif is_sequence(answer):
+        by_index = dict(enumerate(as_row(answer)))
+    else:
+        raise InputError(f"expected Q-values as a list or a dict, not {clip(answer)}")
+    if len(by_index) != len(model.actions):
+        raise InputError(f"there are {len(by_index)} Q-values, but {len(model.actions)} actions")
+    return tuple(literal(by_index[a]) for a in range(len(by_index)))

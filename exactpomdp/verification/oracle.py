@@ -1,0 +1,131 @@
+"""Getting a reference in the time that is left: the exact answer if possible, and otherwise bounds."""
+
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from fractions import Fraction
+from math import ceil
+from typing import TypeAlias
+
+from exactpomdp import clock
+from exactpomdp.errors import LimitError, TimeLimitError
+from exactpomdp.geometry import Geometry
+from exactpomdp.model.belief import Belief
+from exactpomdp.model.objective import Finite
+from exactpomdp.rational import ONE, ZERO
+from exactpomdp.solvers import simple_bounds
+from exactpomdp.solvers.exact import finite, infinite, recursion
+from exactpomdp.values.bounds import Bracket, Lowest, RaisedEnvelope
+from exactpomdp.values.stage import Stage
+from exactpomdp.values.vectors import VectorSet
+from exactpomdp.verification.reference import Problem, Reference
+
+IsEnough: TypeAlias = Callable[[Reference], bool]
+
+_FINEST = Fraction(1, 10**24)  # of the largest reward
+_QUICK_SOLVE = 4  # seconds for vectors, before recursion is tried at single beliefs
+_RECURSION = 120  # seconds
+
+
+def exact_reference(problem: Problem, stages: Sequence[Stage]) -> Reference:
+    """The reference for the horizon of the last of these stages."""
+    objective = Finite(len(stages) - 1, stages[0].vectors)
+    following = stages[-2] if len(stages) > 1 else None
+    return Reference(replace(problem, objective=objective), Bracket(stages[-1]), following, stages=tuple(stages))
+
+
+def rough_reference(problem: Problem, last: VectorSet, steps: int) -> Reference:
+    """Cheap bounds on a horizon that lies `steps` beyond a known stage."""
+    dynamics = problem.dynamics
+    try:
+        qmdp = simple_bounds.qmdp(dynamics, Finite(steps, (last.fractions(last.peaks),)))
+        blind = simple_bounds.blind(dynamics, Finite(steps, (last[last.best(problem.start)[0]],)))
+    except TimeLimitError:
+        # No step adds more than the largest reward, and rows of mass 1 + e grow by at most 2^(2e) a step.
+        largest_entry = Fraction(max(max(map(abs, vector)) for vector in last.numerators), last.denominator)
+        growth = 2 ** ceil(2 * steps * max(dynamics.contraction - 1, ZERO))
+        top, denominator = ((largest_entry + steps * dynamics.largest_reward) * growth).as_integer_ratio()
+        qmdp = VectorSet(((top,) * dynamics.state_count,) * len(dynamics.actions), denominator)
+        blind = VectorSet(((-top,) * dynamics.state_count,) * len(dynamics.actions), denominator)
+    return Reference(problem, Bracket(blind, RaisedEnvelope(qmdp)), blind=blind, qmdp=qmdp, ran_out_of_time=True)
+
+
+class Oracle:
+    """Solves one problem. It keeps what it has found, so a second request goes on from the first."""
+
+    def __init__(self, problem: Problem, progress: Callable[[str], None] | None = None) -> None:
+        self.problem = problem
+        self._progress = progress
+        self._geometry = Geometry()
+        self._stages: list[Stage] = []
+        self._latest: Reference | None = None
+
+    def reference(self, is_enough: IsEnough, beliefs: Sequence[Belief] = ()) -> Reference:
+        """It may stop once `is_enough` is content. `beliefs` are the only ones that matter, if any are given."""
+        objective = self.problem.objective
+        if isinstance(objective, Finite):
+            return self._finite(objective, is_enough, beliefs)
+        if self._latest is None or not (self._latest.is_exact or is_enough(self._latest)):
+            self._latest = self._discounted(is_enough)
+        return self._latest
+
+    def _finite(self, objective: Finite, is_enough: IsEnough, beliefs: Sequence[Belief]) -> Reference:
+        if not self._stages:
+            with clock.grace():
+                self._stages.append(finite.first_stage(objective, self._geometry))
+        pinned = {}
+        if beliefs:
+            # Recursion reaches single beliefs where vectors are too slow.
+            reference = self._solve_for(min(_QUICK_SOLVE, clock.remaining() / 3), objective.horizon)
+            if reference.is_exact:
+                return reference
+            with suppress(LimitError), clock.time_limit(min(_RECURSION, clock.remaining() * 2 / 3)):
+                for belief in beliefs:
+                    pinned[belief] = recursion.value_at(self.problem.model, objective, belief)
+            reference = replace(reference, pinned=pinned)
+            if is_enough(reference):
+                return reference
+        reference = self._solve_for(0.9 * clock.remaining(), objective.horizon)
+        return reference if reference.is_exact else replace(reference, pinned=pinned)
+
+    def _solve_for(self, seconds: float, horizon: int) -> Reference:
+        stages = self._stages
+        later = finite.later_stages(self.problem.dynamics, stages[-1], self._geometry)
+        with suppress(LimitError, MemoryError), clock.time_limit(seconds):
+            while len(stages) <= horizon:
+                stages.append(next(later))
+                if self._progress:
+                    self._progress(f"horizon {len(stages) - 1} of {horizon}: {len(stages[-1])} vectors")
+        if len(stages) > horizon:
+            return exact_reference(self.problem, stages)
+        with clock.time_limit(clock.remaining() / 4), clock.grace(clock.GRACE_SECONDS / 2):
+            return rough_reference(self.problem, stages[-1], horizon + 1 - len(stages))
+
+    def _discounted(self, is_enough: IsEnough) -> Reference:
+        dynamics = self.problem.dynamics
+        qmdp = None
+        with suppress(TimeLimitError), clock.time_limit(clock.remaining() / 4):
+            qmdp = simple_bounds.qmdp(dynamics, self.problem.objective)
+
+        def as_reference(best: infinite.Round) -> Reference:
+            envelope, width = best.lower.envelope, best.upper.width
+            if width == 0:
+                return Reference(self.problem, Bracket(envelope), envelope)
+            upper = best.upper if qmdp is None else Lowest((best.upper, RaisedEnvelope(qmdp)))
+            return Reference(self.problem, Bracket(envelope, upper), envelope, width, qmdp=qmdp)
+
+        rounds = infinite.rounds(
+            dynamics,
+            _FINEST * (dynamics.largest_reward or ONE),
+            self._geometry,
+            progress=self._progress,
+            is_enough=lambda best: is_enough(as_reference(best)),
+        )
+        with clock.grace():
+            best = next(rounds)
+        try:
+            for better in rounds:
+                best = better
+        except (LimitError, MemoryError):
+            return replace(as_reference(best), ran_out_of_time=True)
+        return as_reference(best)

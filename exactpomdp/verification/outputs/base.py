@@ -1,0 +1,125 @@
+"""What every kind of output provides: the claims that it can carry, the rules that test them, and its gaps."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from fractions import Fraction
+from typing import ClassVar, NamedTuple, Self
+
+from exactpomdp.errors import InputError, TimeLimitError
+from exactpomdp.model.belief import Belief
+from exactpomdp.rational import Bounds
+from exactpomdp.values.gaps import BoundedGap
+from exactpomdp.verification.options import EQUAL, LOWER, Claim, Options
+from exactpomdp.verification.reference import Reference
+from exactpomdp.verification.report import Failure, PolicyValue, Scope, Threshold, Verdict
+from exactpomdp.verification.terms import Terms
+
+
+class Rule(NamedTuple):
+    """`excess` is how far the output goes beyond what the rule allows. At 0 or less, the rule holds."""
+
+    excess: Bounds
+    explain: Callable[[], Failure]
+
+    @property
+    def is_broken(self) -> bool:
+        return self.excess.lower > 0
+
+    @property
+    def holds(self) -> bool:
+        return self.excess.upper <= 0
+
+
+class Findings(NamedTuple):
+    """The rules that were tested. `is_complete` is False if the time ran out before the last."""
+
+    rules: list[Rule]
+    is_complete: bool
+
+    @classmethod
+    def of(cls, rules: Iterable[Rule], *, stop_at_failure: bool = False) -> "Findings":
+        tested = []
+        try:
+            for rule in rules:
+                tested.append(rule)
+                if stop_at_failure and rule.is_broken:
+                    break
+        except TimeLimitError:
+            return cls(tested, is_complete=False)
+        return cls(tested, is_complete=True)
+
+    @property
+    def verdict(self) -> Verdict:
+        if any(rule.is_broken for rule in self.rules):
+            return "fail"
+        return "pass" if self.is_complete and all(rule.holds for rule in self.rules) else "undecided"
+
+
+class Measurements(NamedTuple):
+    """How far the output is from the optimum. No tolerance comes into these."""
+
+    below: BoundedGap
+    above: BoundedGap
+    below_at_start: BoundedGap | None = None
+    policy: PolicyValue | None = None
+
+
+class Output(ABC):
+    noun: ClassVar[str]  # for messages
+    scope: ClassVar[Scope]
+    is_policy: ClassVar[bool] = False  # it holds no values, so its one claim is to be optimal
+    takes_gap: ClassVar[bool] = False
+    needs_a_step: ClassVar[bool] = False  # it has no meaning at horizon 0
+
+    def terms(self, options: Options) -> Terms:
+        """What this output is taken to claim. An option that cannot apply to it is refused."""
+        if self.is_policy and options.claim not in (None, EQUAL):
+            raise InputError("a policy is judged by its regret, so it cannot claim to be a lower or an upper bound")
+        if self.is_policy and options.holds_costs:
+            raise InputError(f'values="cost" says how to read numbers, and there are none in {self.noun}')
+        if options.gap is not None and not self.takes_gap:
+            raise InputError(f"a gap at the start belief applies only to vectors, not to {self.noun}")
+        usual: Claim = EQUAL if options.gap is None else LOWER
+        return Terms(options.claim or usual, options.tolerance, options.gap)
+
+    @abstractmethod
+    def rules(self, reference: Reference, terms: Terms) -> Iterator[Rule]:
+        """The rules that the terms set for this output, tested one by one."""
+
+    @abstractmethod
+    def measure(self, reference: Reference) -> Measurements: ...
+
+    @abstractmethod
+    def checks_actions(self, reference: Reference, terms: Terms) -> bool: ...
+
+    def verdict(self, reference: Reference, terms: Terms) -> Verdict:
+        return Findings.of(self.rules(reference, terms), stop_at_failure=True).verdict
+
+    @property
+    def beliefs(self) -> Sequence[Belief]:
+        """The beliefs at which it is judged, if those are only a few."""
+        return ()
+
+    @property
+    def own_thresholds(self) -> tuple[Threshold, ...]:
+        return ()
+
+    # For the search for causes. Each change undoes a suspected fault, and gives None where it has no meaning.
+
+    @abstractmethod
+    def with_actions(self, order: Sequence[int]) -> Self | None:
+        """The output with its action a read as `order[a]`."""
+
+    def with_states(self, order: Sequence[int]) -> Self | None:
+        """The output with its state `order[s]` read as s."""
+        return None
+
+    def negated(self) -> Self | None:
+        return None
+
+    def known_value(self, belief: Belief) -> Fraction | None:
+        return None
+
+    def is_telling(self, reference: Reference) -> bool:
+        """Whether passing against an altered problem would be evidence of that fault, and not mere chance."""
+        return True

@@ -1,0 +1,200 @@
+"""`verify`, in five steps: read the output, take its claims, get a reference, judge, and diagnose."""
+
+import math
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
+from fractions import Fraction
+from typing import Any, NamedTuple, get_args
+
+from exactpomdp import clock
+from exactpomdp.errors import InputError, LimitError, TimeLimitError
+from exactpomdp.model.objective import read_count, read_objective
+from exactpomdp.model.pomdp import POMDP, require_numeric_pomdp
+from exactpomdp.rational import as_array, clip
+from exactpomdp.verification import answering, budget, probes
+from exactpomdp.verification.causes import diagnose
+from exactpomdp.verification.greedy import greedy_value
+from exactpomdp.verification.judging import judge
+from exactpomdp.verification.options import AS_WRITTEN, RESCALED, Options, read_options
+from exactpomdp.verification.oracle import Oracle
+from exactpomdp.verification.outputs.base import Output
+from exactpomdp.verification.outputs.vectors import Vectors
+from exactpomdp.verification.reading import read_output
+from exactpomdp.verification.reference import Problem, Reference
+from exactpomdp.verification.report import Report, Verdict
+from exactpomdp.verification.terms import Terms
+
+
+def verify(
+    model: POMDP,
+    output: Any,
+    horizon: int | None = None,
+    *,
+    actions: Any = None,
+    beliefs: Any = None,
+    returns: str | None = None,
+    claim: str | None = None,
+    tolerance: Any = None,
+    gap: Any = None,
+    values: str = "reward",
+    terminal: Any = None,
+    reading: str | None = None,
+    greedy: int | None = None,
+    time_limit: float | None = 60,
+    cause_time: float = 10,
+    progress: Callable[[str], None] | None = None,
+) -> Report:
+    """Judge a solver's output against the exact optimum, for `horizon` steps or the infinite horizon.
+
+    `output` is a file's path, vectors (with `actions` if they have any), a solution, a plan graph,
+    answers at `beliefs`, or a function of a belief that returns a value, Q-values or an action.
+    `tolerance` is absolute; by default each entry of the optimal vectors may be off by 1e-6 of itself.
+    `greedy=H` also gives the exact value and regret of following the vectors for H steps.
+    After a failure, up to `cause_time` seconds of the `time_limit` go to finding likely causes.
+    """
+    require_numeric_pomdp(model, "verifying")
+    options = read_options(
+        actions=actions,
+        beliefs=beliefs,
+        returns=returns,
+        claim=claim,
+        tolerance=tolerance,
+        gap=gap,
+        values=values,
+        terminal=terminal,
+        reading=reading,
+        greedy=greedy,
+        time_limit=time_limit,
+        cause_time=cause_time,
+        progress=progress,
+    )
+    if horizon is not None:
+        horizon = read_count(horizon, "the horizon")
+    with clock.time_limit(options.time_limit):
+        try:
+            return _run(model, output, horizon, options)
+        except TimeLimitError:
+            note = "The time ran out before the model and the output were read. Allow more time."
+            return Report(model, horizon, "undecided", notes=(note,))
+
+
+class _Trial(NamedTuple):
+    reference: Reference
+    report: Report
+
+
+def _run(model: POMDP, given: Any, horizon: int | None, options: Options) -> Report:
+    with clock.grace():
+        oracles = _oracles(model, horizon, options)
+    time = budget.Budget(_phases(given, len(oracles), options))
+
+    output = _read(given, next(iter(oracles.values())), options, time)
+    terms = _take_claims(output, horizon, options)
+    if options.holds_costs:
+        with clock.grace():
+            output = output.negated() or output
+
+    trials = []
+    for reading, oracle in oracles.items():
+        with time.spend_on(budget.REFERENCE):
+            reference = oracle.reference(lambda found: output.verdict(found, terms) != "undecided", output.beliefs)
+        options.announce(budget.JUDGING.name)
+        with time.spend_on(budget.JUDGING):
+            trials.append(_Trial(reference, judge(output, reference, terms, reading)))
+    reference, report = min(trials, key=lambda trial: _distance(trial.report))
+    if model.adjustments:
+        report = _noted(report, f"Some rows of the model miss 1. These figures are for the reading: {report.reading}.")
+
+    if options.greedy is not None and isinstance(output, Vectors):
+        options.announce(budget.GREEDY.name)
+        with time.spend_on(budget.GREEDY):
+            report = _with_greedy(report, reference.problem, output, options.greedy)
+    if report.verdict == "fail" and options.cause_time > 0:
+        options.announce(budget.CAUSES.name)
+        with time.spend_on(budget.CAUSES), clock.time_limit(options.cause_time):
+            report = diagnose(report, output, reference, terms)
+    return report
+
+
+def _oracles(model: POMDP, horizon: int | None, options: Options) -> dict[str, Oracle]:
+    """One for each reading of the model. There are two only if it has rows that miss 1."""
+    objective = read_objective(model.dynamics, horizon, options.terminal)
+    if options.reading == RESCALED and not model.is_rescaled:
+        raise InputError("the model was loaded as written, so it cannot be judged under the reading rescaled")
+    models = {options.reading or AS_WRITTEN: model}
+    if model.adjustments:
+        models = {}
+        if options.reading != AS_WRITTEN:
+            models[RESCALED] = model
+        if options.reading != RESCALED:
+            written = model.as_written()
+            if options.reading == AS_WRITTEN:
+                objective = read_objective(written.dynamics, horizon, options.terminal)
+            if objective.is_defined_for(written.dynamics):
+                models[AS_WRITTEN] = written
+    return {name: Oracle(Problem(own, own.dynamics, objective), options.progress) for name, own in models.items()}
+
+
+def _phases(given: Any, reading_count: int, options: Options) -> list[budget.Phase]:
+    phases = [budget.REFERENCE, budget.JUDGING] * reading_count
+    if callable(given):
+        phases.append(budget.PROBING)
+    if options.greedy is not None:
+        phases.append(budget.GREEDY)
+    if options.cause_time > 0:
+        phases.append(budget.CAUSES)
+    return phases
+
+
+def _read(given: Any, oracle: Oracle, options: Options, time: budget.Budget) -> Output:
+    """Reading is not rationed, since nothing can be done without it. Asking a function is."""
+    model, beliefs = oracle.problem.model, options.beliefs
+    if isinstance(given, Mapping) and beliefs is None:
+        beliefs, given = given.keys(), given.values()
+    if beliefs is None and not callable(given):
+        if options.returns is not None:
+            raise InputError("returns= describes answers at beliefs: give beliefs= too, or a function of a belief")
+        with clock.grace():
+            return read_output(model, given, oracle.problem.objective.horizon, options.actions)
+
+    if options.actions is not None:
+        raise InputError('actions= labels vectors: to judge actions at beliefs, give them with returns="action"')
+    points = None if beliefs is None else [model.sparse_belief(belief) for belief in as_array(beliefs)]
+    if callable(given):
+        with time.spend_on(budget.PROBING):
+            if points is None:
+                with clock.time_limit(clock.remaining() / 2):
+                    reference = oracle.reference(probes.is_close_enough_to_probe)
+                with clock.time_limit(clock.remaining() / 2), clock.grace():
+                    points = probes.probes(reference)
+            return answering.ask(model, given, points, options.returns)
+    answers = as_array(given)
+    if not isinstance(answers, Iterable):
+        raise InputError(f"expected one answer for each belief, not {clip(given)}")
+    return answering.read_answers(model, points or [], list(answers), options.returns)
+
+
+def _take_claims(output: Output, horizon: int | None, options: Options) -> Terms:
+    if horizon == 0 and output.needs_a_step:
+        raise InputError("at horizon 0 no action is taken")
+    if options.greedy is not None and not isinstance(output, Vectors):
+        raise InputError("a greedy policy needs vectors")
+    return output.terms(options)
+
+
+def _distance(report: Report) -> tuple[int, Fraction | float]:
+    """The reading under which the output passes, or comes closest, is the one that is reported."""
+    if report.below is None or report.above is None:
+        return get_args(Verdict).index(report.verdict), math.inf
+    return get_args(Verdict).index(report.verdict), max(report.below.at_most, report.above.at_most)
+
+
+def _noted(report: Report, note: str) -> Report:
+    return replace(report, notes=(*report.notes, note))
+
+
+def _with_greedy(report: Report, problem: Problem, output: Vectors, horizon: int) -> Report:
+    try:
+        return replace(report, policy=greedy_value(problem, output, horizon))
+    except (LimitError, InputError) as error:
+        return _noted(report, f"The greedy policy was not evaluated: {error}.")
