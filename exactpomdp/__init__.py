@@ -4,7 +4,7 @@
 """
 
 import sys
-from types import ModuleType
+from typing import TYPE_CHECKING
 
 from exactpomdp import examples, symbolic
 from exactpomdp.errors import (
@@ -36,8 +36,11 @@ from exactpomdp.solvers.stopping import Interrupted
 from exactpomdp.solving import blind_bound, exhaustive, qmdp_bound, solve
 from exactpomdp.values.mdp_solution import MDPSolution
 from exactpomdp.values.solutions import FiniteSolution, InfiniteSolution
-from exactpomdp.verification.pipeline import verify
-from exactpomdp.verification.report import Report
+
+if TYPE_CHECKING:
+    from exactpomdp import checker, teach, testing  # noqa: F401
+    from exactpomdp.verification.pipeline import verify
+    from exactpomdp.verification.report import Report
 
 __version__ = "0.1.0"
 __all__ = [
@@ -87,7 +90,14 @@ __all__ = [
 ]
 
 
-def __getattr__(name: str) -> ModuleType:
+def __getattr__(name: str) -> object:
+    """The parts that solving does not need are imported when they are first used."""
+    if name in ("verify", "Report"):
+        from exactpomdp.verification.pipeline import verify
+        from exactpomdp.verification.report import Report
+
+        globals().update(verify=verify, Report=Report)
+        return globals()[name]
     if name == "checker":
         import exactpomdp.checker
     elif name == "teach":
@@ -97,3 +107,7 @@ def __getattr__(name: str) -> ModuleType:
     else:
         raise AttributeError(f"module 'exactpomdp' has no attribute {name!r}")
     return sys.modules[f"{__name__}.{name}"]
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__, "checker", "teach", "testing"})

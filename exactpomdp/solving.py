@@ -104,12 +104,13 @@ def _solve_finite(
         yield stages
         if objective.horizon == 0:
             return
-        later = finite.later_stages(model.dynamics, stages[0], geometry, finite.BACKUPS[method])
-        for h in range(1, objective.horizon + 1):
-            stages.append(next(later))
+        for stage in finite.later_stages(
+            model.dynamics, stages[0], objective.horizon, geometry, finite.BACKUPS[method]
+        ):
+            stages.append(stage)
             yield stages
             if progress:
-                progress(f"horizon {h} of {objective.horizon}: {len(stages[-1])} vectors")
+                progress(finite.progress_message(stages, objective.horizon))
 
     def result(stages: list[Stage], is_finished: bool) -> FiniteSolution:
         is_whole = len(stages) == objective.horizon + 1

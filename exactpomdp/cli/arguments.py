@@ -1,17 +1,15 @@
-"""The command line's grammar."""
+"""The command line's grammar. Each command imports its own code, so that a small job starts at once."""
 
-from argparse import ArgumentParser, ArgumentTypeError, Namespace
-from collections.abc import Callable
+from argparse import ArgumentParser, ArgumentTypeError
+from collections.abc import Callable, Sequence
 from fractions import Fraction
 
 import exactpomdp
-from exactpomdp.cli import judging, solving, teaching
 from exactpomdp.errors import InputError
 from exactpomdp.examples import BY_NAME
 from exactpomdp.rational import clip, exact
 from exactpomdp.render.document import FORMATS
 from exactpomdp.solving import METHODS
-from exactpomdp.verification.options import CLAIMS, READINGS
 
 _USUAL_TIME_LIMIT = 60.0
 
@@ -74,6 +72,8 @@ def _add_belief(command: ArgumentParser) -> None:
 
 
 def _add_terms(command: ArgumentParser) -> None:
+    from exactpomdp.verification.options import CLAIMS
+
     add = command.add_argument
     add("--tolerance", type=number, metavar="T", help="absolute (default: 1e-6 of each entry of the optimal vectors)")
     add("--claim", choices=tuple(CLAIMS), help="what the output claims to be (default: equal)")
@@ -93,11 +93,17 @@ def _add_teaching(command: ArgumentParser) -> None:
 
 
 def _show(command: ArgumentParser) -> None:
+    from exactpomdp.cli import solving
+
+    command.set_defaults(handler=solving.show)
     _add_model(command)
     _add_json(command)
 
 
 def _solve(command: ArgumentParser) -> None:
+    from exactpomdp.cli import solving
+
+    command.set_defaults(handler=solving.solve)
     _add_problem(command)
     _add_json(command)
     add = command.add_argument
@@ -111,12 +117,19 @@ def _solve(command: ArgumentParser) -> None:
 
 
 def _value(command: ArgumentParser) -> None:
+    from exactpomdp.cli import solving
+
+    command.set_defaults(handler=solving.value)
     _add_problem(command, needs_horizon=True)
     _add_belief(command)
     _add_json(command)
 
 
 def _verify(command: ArgumentParser) -> None:
+    from exactpomdp.cli import judging
+    from exactpomdp.verification.options import READINGS
+
+    command.set_defaults(handler=judging.verify)
     _add_problem(command, _USUAL_TIME_LIMIT)
     _add_terms(command)
     add = command.add_argument
@@ -127,6 +140,9 @@ def _verify(command: ArgumentParser) -> None:
 
 
 def _check(command: ArgumentParser) -> None:
+    from exactpomdp.cli import judging
+
+    command.set_defaults(handler=judging.check)
     _add_reading(command)
     _add_json(command)
     command.add_argument("certificate", nargs="?", metavar="CERTIFICATE")
@@ -135,6 +151,9 @@ def _check(command: ArgumentParser) -> None:
 
 
 def _conform(command: ArgumentParser) -> None:
+    from exactpomdp.cli import judging
+
+    command.set_defaults(handler=judging.conform)
     _add_terms(command)
     add = command.add_argument
     add("program", nargs="*", metavar="-- PROGRAM ARG", help="with {model}, {horizon}, {output} and {discount}")
@@ -145,6 +164,9 @@ def _conform(command: ArgumentParser) -> None:
 
 
 def _explain(command: ArgumentParser) -> None:
+    from exactpomdp.cli import teaching
+
+    command.set_defaults(handler=teaching.explain)
     _add_teaching(command)
     add = command.add_argument
     add("--kind", choices=tuple(teaching.DERIVATIONS), help="default: backup, or graph with no horizon")
@@ -156,6 +178,9 @@ def _explain(command: ArgumentParser) -> None:
 
 
 def _plot(command: ArgumentParser) -> None:
+    from exactpomdp.cli import teaching
+
+    command.set_defaults(handler=teaching.plot)
     _add_teaching(command)
     add = command.add_argument
     add("--kind", choices=tuple(teaching.DRAWINGS), help="default: value, or a diagram for a .dot file")
@@ -164,25 +189,26 @@ def _plot(command: ArgumentParser) -> None:
     add("-o", "--output", required=True, metavar="FILE", help=".png, .svg, .pdf, or .dot for a diagram")
 
 
-_COMMANDS: list[tuple[Callable[[Namespace], int], Callable[[ArgumentParser], None], str]] = [
-    (solving.show, _show, "print the model as it was understood"),
-    (solving.solve, _solve, "find the optimal value function"),
-    (solving.value, _value, "find the value and Q-values at one belief"),
-    (judging.verify, _verify, "judge another solver's output"),
-    (judging.check, _check, "check a certificate, or the paper's tiger"),
-    (judging.conform, _conform, "run a solver on the conformance suite"),
-    (teaching.explain, _explain, "print a derivation"),
-    (teaching.plot, _plot, "draw a picture"),
-]
+_COMMANDS: dict[str, tuple[Callable[[ArgumentParser], None], str]] = {
+    "show": (_show, "print the model as it was understood"),
+    "solve": (_solve, "find the optimal value function"),
+    "value": (_value, "find the value and Q-values at one belief"),
+    "verify": (_verify, "judge another solver's output"),
+    "check": (_check, "check a certificate, or the paper's tiger"),
+    "conform": (_conform, "run a solver on the conformance suite"),
+    "explain": (_explain, "print a derivation"),
+    "plot": (_plot, "draw a picture"),
+}
 
 
-def parser() -> ArgumentParser:
-    """Each command has the name of the function that carries it out."""
+def parser(arguments: Sequence[str]) -> ArgumentParser:
+    """A parser that knows the options of the command which these arguments name."""
     top = ArgumentParser(prog="exactpomdp", description="Solve POMDPs exactly, prove it, and verify other solvers.")
     top.add_argument("--version", action="version", version=f"exactpomdp {exactpomdp.__version__}")
     commands = top.add_subparsers(required=True, metavar="COMMAND")
-    for handler, add_options, about in _COMMANDS:
-        command = commands.add_parser(handler.__name__, help=about, description=about[0].upper() + about[1:] + ".")
-        command.set_defaults(handler=handler)
-        add_options(command)
+    named = next((word for word in arguments if word in _COMMANDS), None)
+    for name, (add_options, about) in _COMMANDS.items():
+        command = commands.add_parser(name, help=about, description=about[0].upper() + about[1:] + ".")
+        if name == named:
+            add_options(command)
     return top

@@ -18,7 +18,7 @@ from exactpomdp.interrupts import STOP_SIGNALS
 
 def main(arguments: Sequence[str] | None = None) -> int:
     try:
-        return _dispatch(arguments)
+        return _dispatch(sys.argv[1:] if arguments is None else arguments)
     except ExactPOMDPError as error:
         console.notice(f"error: {error}")
         return console.LIMIT if isinstance(error, LimitError) else console.BAD_INPUT
@@ -37,9 +37,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return console.INTERNAL_ERROR
 
 
-def _dispatch(arguments: Sequence[str] | None) -> int:
+def _dispatch(arguments: Sequence[str]) -> int:
     try:
-        options = parser().parse_args(arguments)
+        options = parser(arguments).parse_args(arguments)
     except SystemExit as leaving:  # argparse has printed the help or the error
         if leaving.code:
             return console.BAD_INPUT

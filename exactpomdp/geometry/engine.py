@@ -53,6 +53,10 @@ class Geometry:
         self.candidates = self.lp_calls = 0
         return effort
 
+    def expect_repeats(self, count: int) -> None:
+        """Say that work like the coming will be asked for so many times, so that the filter can load sooner."""
+        self._scheduler.expect_repeats(count)
+
     def _is_line(self, vector: IntVector) -> bool:
         return self._hulls and len(vector) == 2
 
@@ -60,23 +64,33 @@ class Geometry:
         self.lp_calls += len(parents) * len(entrants)
         return self._scheduler.winners(judge, parents, entrants, hints)
 
-    def prune(self, vectors: Sequence[IntVector], hints: Hints = None) -> list[int]:
+    def prune(self, vectors: Sequence[IntVector]) -> list[int]:
         """Indices of the vectors that are strictly best somewhere, in lexicographic order of vectors.
 
         The first of equal vectors stands for them.
         """
-        self.candidates += len(vectors)
         if len(vectors[0]) == 1:
+            self.candidates += len(vectors)
             return [vectors.index(max(vectors))]
         if self._is_line(vectors[0]):
+            self.candidates += len(vectors)
             return line.prune(vectors)
-        distinct = _distinct_in_order(vectors)
-        if len(distinct) == 1:
-            return distinct
+        return [group[0] for group in self.prune_with_repeats(vectors)]
+
+    def prune_with_repeats(self, vectors: Sequence[IntVector], hints: Hints = None) -> list[list[int]]:
+        """As `prune`, but with all the indices of each vector that stays."""
+        self.candidates += len(vectors)
+        groups = group_equal(vectors)
+        if len(groups) == 1 or len(vectors[0]) == 1:
+            return groups[-1:]
+        firsts = [group[0] for group in groups]
+        distinct = [vectors[i] for i in firsts]
+        if self._is_line(vectors[0]):
+            return [groups[k] for k in line.prune(distinct)]
         everyone = range(len(distinct))
-        judge = self._scheduler.judge(Contest([vectors[i] for i in distinct], [everyone]), len(distinct))
-        won = self._winners(judge, [()], everyone, None if hints is None else hints[distinct])
-        return [distinct[i] for (i,) in won.choices]
+        judge = self._scheduler.judge(Contest(distinct, [everyone]), len(distinct))
+        won = self._winners(judge, [()], everyone, None if hints is None else hints[firsts])
+        return [groups[k] for (k,) in won.choices]
 
     def cross_sum(self, sets: Sequence[Sequence[IntVector]]) -> Winners:
         """The ways to choose one vector from each pruned set whose sum is strictly best somewhere."""
@@ -144,15 +158,17 @@ class Geometry:
         return self._scheduler.rulings(contest, choices)
 
 
-def _distinct_in_order(vectors: Sequence[IntVector]) -> list[int]:
-    """The first index of each distinct vector, in lexicographic order of vectors."""
-    distinct = []
+def group_equal(vectors: Sequence[IntVector]) -> list[list[int]]:
+    """The indices of each distinct vector, in lexicographic order of vectors. Long integers are slow to hash."""
+    groups: list[list[int]] = []
     last = None
     for i in sorted(range(len(vectors)), key=vectors.__getitem__):
-        if vectors[i] != last:
-            distinct.append(i)
+        if vectors[i] == last:
+            groups[-1].append(i)
+        else:
+            groups.append([i])
             last = vectors[i]
-    return distinct
+    return groups
 
 
 def scramble(index: int) -> int:

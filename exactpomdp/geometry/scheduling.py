@@ -25,6 +25,7 @@ Judge: TypeAlias = "Contest | Filter"
 # Work is counted by `_cost`. The exact LP does LOAD_AFTER of it in about the time that Numba
 # takes to import, and a task's worth in some hundredths of a second.
 LOAD_AFTER = 1_500_000
+_MOST_REPEATS_FORESEEN = 20
 _EXACT_TASK = 100_000
 _FILTERED_TASK = 10_000_000
 _RULINGS_TASK = 256
@@ -43,17 +44,23 @@ class Winners(NamedTuple):
 class Scheduler:
     floats: bool = True
     executor: Executor | None = None
+    _earlier_work: int = 0
     _work: int = 0
+    _repeats: int = 1
+
+    def expect_repeats(self, count: int) -> None:
+        self._earlier_work += self._work
+        self._work, self._repeats = 0, min(count, _MOST_REPEATS_FORESEEN)
 
     def judge(self, contest: Contest, questions: int) -> Judge:
-        """The filter, once the work so far has paid for loading it."""
+        """The filter, once the work that is done or foreseen would pay for loading it."""
         checkpoint()
         width = len(contest.vectors[0])
         is_small = questions * len(contest.vectors) * width <= _TOO_SMALL_TO_PACK
         if not self.floats or width > min(_MOST_STATES, _MOST_STATES_PER_VECTOR * len(contest.vectors)):
             return contest
         self._work += questions * _cost(contest)
-        is_worth_loading = self._work > LOAD_AFTER or loading.has_been_tried()
+        is_worth_loading = self._earlier_work + self._work * self._repeats > LOAD_AFTER or loading.has_been_tried()
         if is_small or not is_worth_loading or not loading.load_filter():
             return contest
         from exactpomdp.geometry.filter.arrays import Filter

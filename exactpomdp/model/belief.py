@@ -60,8 +60,11 @@ class Belief(NamedTuple):
         weights = self.weights
         if len(weights) == 1:
             return [weights[0] * vector[self.states[0]] for vector in vectors]
+        # After a step the weights often share a long factor, and short numbers multiply faster.
+        common = gcd(*weights)
+        short = [weight // common for weight in weights]
         on_support: Callable[[IntVector], IntVector] = itemgetter(*self.states)
-        return [sum(map(mul, weights, entries)) for entries in map(on_support, vectors)]
+        return [common * sum(map(mul, short, entries)) for entries in map(on_support, vectors)]
 
     def mean(self, vector: IntVector, denominator: int) -> Fraction:
         return Fraction(self.totals([vector])[0], self.scale * denominator)

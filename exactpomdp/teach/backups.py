@@ -9,15 +9,15 @@ from exactpomdp.clock import checkpoint
 from exactpomdp.errors import InputError
 from exactpomdp.geometry import Geometry, Pruning
 from exactpomdp.model.names import Key, listing
-from exactpomdp.model.objective import read_count
-from exactpomdp.model.pomdp import POMDP
+from exactpomdp.model.objective import read_finite
+from exactpomdp.model.pomdp import POMDP, require_numeric_pomdp
 from exactpomdp.policy.plan import Plan
 from exactpomdp.rational import IntVector, Vector
 from exactpomdp.render.document import Cell, Document
 from exactpomdp.render.markup import MAX_ENTRIES, Math, factor, joined, math
-from exactpomdp.solvers.exact import incremental, witness
+from exactpomdp.solvers.exact import finite, incremental, witness
 from exactpomdp.solvers.exact.backup import ActionSet, Branch, pool, sums
-from exactpomdp.solving import Progress, solve_whole
+from exactpomdp.solving import Progress
 from exactpomdp.teach.derivations import ROWS, begin, check_arguments, sentence
 from exactpomdp.values.stage import Stage
 
@@ -42,13 +42,20 @@ class _Lesson:
 
     def __init__(self, title: str, model: POMDP, horizon: int, terminal: Any, rows: int, progress: Progress) -> None:
         check_arguments(model, rows)
-        if read_count(horizon, "the horizon") < 1:
+        require_numeric_pomdp(model, "a backup")
+        objective = read_finite(len(model.states), horizon, terminal)
+        if objective.horizon < 1:
             raise InputError("a backup needs a horizon of at least 1")
         self.model = model
         self.horizon = horizon
         self.rows = rows
         self.geometry = Geometry()
-        self.previous = solve_whole(model, horizon - 1, terminal=terminal, progress=progress).stage
+        stages = [finite.first_stage(objective, self.geometry)]
+        for stage in finite.later_stages(model.dynamics, stages[0], horizon - 1, self.geometry):
+            stages.append(stage)
+            if progress:
+                progress(finite.progress_message(stages, horizon))
+        self.previous = stages[-1]
         self.denominator = model.dynamics.unit * self.previous.denominator
         self.document = begin(f"{title} from horizon {horizon - 1} to {horizon}", model)
         self.list_stage(self.previous, horizon - 1, _alpha)

@@ -90,12 +90,12 @@ class Oracle:
 
     def _solve_for(self, seconds: float, horizon: int) -> Reference:
         stages = self._stages
-        later = finite.later_stages(self.problem.dynamics, stages[-1], self._geometry)
+        later = finite.later_stages(self.problem.dynamics, stages[-1], horizon + 1 - len(stages), self._geometry)
         with suppress(LimitError, MemoryError), clock.time_limit(seconds):
-            while len(stages) <= horizon:
-                stages.append(next(later))
+            for stage in later:
+                stages.append(stage)
                 if self._progress:
-                    self._progress(f"horizon {len(stages) - 1} of {horizon}: {len(stages[-1])} vectors")
+                    self._progress(finite.progress_message(stages, horizon))
         if len(stages) > horizon:
             return exact_reference(self.problem, stages)
         with clock.time_limit(clock.remaining() / 4), clock.grace(clock.GRACE_SECONDS / 2):

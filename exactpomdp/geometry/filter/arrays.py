@@ -1,6 +1,5 @@
 """Contests decided by the compiled filter, with exact arithmetic for whatever it cannot prove."""
 
-import contextlib
 from bisect import bisect_right
 from collections.abc import Sequence
 from itertools import chain
@@ -15,14 +14,25 @@ from exactpomdp.rational import IntVector
 
 
 def to_limbs(vectors: Sequence[IntVector]) -> Ints:
+    """Each entry as 32-bit digits, least first, of which the last carries the sign."""
     entries = list(chain.from_iterable(vectors))
-    with contextlib.suppress(OverflowError):
-        small = np.array(entries, np.int64).reshape(len(vectors), -1)
-        return np.stack([small & 0xFFFFFFFF, small >> 32], axis=2)
-    count = max(map(int.bit_length, entries)) // 32 + 1
-    size, bias = 4 * count, 1 << (32 * count - 1)  # only differences matter, so a bias can replace the sign
-    data = b"".join([(entry + bias).to_bytes(size, "little") for entry in entries])
-    return np.frombuffer(data, "<u4").astype(np.int64).reshape(len(vectors), -1, count)
+    # The longest entry of one vector is nearly always about the longest of all, and far quicker to find.
+    size = 4 * ((max(map(int.bit_length, vectors[-1])) + 8) // 32 + 1)
+    try:
+        data = _packed(entries, size)
+    except OverflowError:
+        data = _packed(entries, 4 * (max(map(int.bit_length, entries)) // 32 + 1))
+    shape = len(vectors), len(vectors[0]), -1
+    limbs = np.frombuffer(data, "<u4").reshape(shape).astype(np.int64)
+    limbs[:, :, -1] = np.frombuffer(data, "<i4").reshape(shape)[:, :, -1]
+    return limbs
+
+
+def _packed(entries: list[int], size: int) -> bytes:
+    """Each entry in two's complement, in `size` bytes or in 8."""
+    if size <= 8:
+        return np.array(entries, "<i8").tobytes()
+    return b"".join([entry.to_bytes(size, "little", signed=True) for entry in entries])
 
 
 class Proposals(NamedTuple):

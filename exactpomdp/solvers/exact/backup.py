@@ -6,11 +6,13 @@ the plan (a, i_1 .. i_Z) has the vector r(., a) + sum over o of g[a, o, i_o].
 All of it is done in integers: one backup multiplies the denominator by `Dynamics.unit`.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from operator import add
 from typing import NamedTuple, TypeAlias
 
-from exactpomdp.clock import checkpoint, timely
+from exactpomdp.clock import checkpoint
 from exactpomdp.geometry import Geometry
+from exactpomdp.geometry.engine import group_equal
 from exactpomdp.geometry.scheduling import Hints, join_hints
 from exactpomdp.model.dynamics import Dynamics
 from exactpomdp.model.projection import Projection
@@ -58,27 +60,29 @@ def sums(reward: IntVector, branches: Sequence[Branch], picks: Sequence[Sequence
     for branch in branches:
         if len(branch.shares) == 1:
             add_share(base, branch, 0)
-    columns = [[x] * len(picks[0]) for x in base]
+    count = len(picks[0])
+    columns: dict[int, Iterable[int]] = {}
     for branch, options in zip(branches, picks):
-        if len(branch.shares) > 1:
-            for s, entries in zip(branch.projection.states, zip(*branch.shares)):
-                checkpoint()
-                columns[s] = [total + entries[i] for total, i in zip(columns[s], options)]
-    return list(zip(*columns))
+        if len(branch.shares) == 1:
+            continue
+        for s, entries in zip(branch.projection.states, zip(*branch.shares)):
+            checkpoint()
+            if s in columns:
+                columns[s] = list(map(add, columns[s], map(entries.__getitem__, options)))
+            else:  # there are far fewer options than sums, so the base is added to those
+                columns[s] = map([base[s] + x for x in entries].__getitem__, options)
+    return list(zip(*[columns[s] if s in columns else [x] * count for s, x in enumerate(base)]))
 
 
 def pool(action_sets: Sequence[ActionSet], denominator: int, geometry: Geometry, *, prune: bool = True) -> Stage:
     """The union of the actions' sets as the next stage, with every tied action kept."""
     vectors = [vector for found in action_sets for vector in found.vectors]
+    plans = [(a, successors) for a, found in enumerate(action_sets) for successors in found.successors]
     if prune:
         hints = join_hints([(len(found.vectors), found.hints) for found in action_sets])
-        kept = [vectors[i] for i in geometry.prune(vectors, hints)]
+        groups = geometry.prune_with_repeats(vectors, hints)
     else:
-        kept = sorted(set(vectors))
-    place = {vector: i for i, vector in enumerate(kept)}
-    plans: list[tuple[Plan, ...]] = [()] * len(kept)
-    for a, found in enumerate(action_sets):
-        for i, successors in timely(zip(map(place.get, found.vectors), found.successors)):
-            if i is not None:
-                plans[i] += (Plan(a, successors),)
-    return Stage.reduced(kept, denominator, plans, geometry.take_effort())
+        groups = group_equal(vectors)
+    kept = [vectors[group[0]] for group in groups]
+    tied = [tuple([Plan(*plans[i]) for i in group]) for group in groups]
+    return Stage.reduced(kept, denominator, tied, geometry.take_effort())

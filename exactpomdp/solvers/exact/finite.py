@@ -1,6 +1,6 @@
 """Exact value iteration: stage h is one backup of stage h - 1, and stage 0 holds the terminal vectors."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from exactpomdp.geometry import Geometry
 from exactpomdp.model.dynamics import Dynamics
@@ -21,11 +21,16 @@ def first_stage(objective: Finite, geometry: Geometry) -> Stage:
     return Stage.terminal(VectorSet.of(objective.terminal).pruned(geometry))
 
 
+def progress_message(stages: Sequence[Stage], horizon: int) -> str:
+    return f"horizon {len(stages) - 1} of {horizon}: {len(stages[-1])} vectors"
+
+
 def later_stages(
-    dynamics: Dynamics, stage: Stage, geometry: Geometry, backup: Backup = incremental.backup
+    dynamics: Dynamics, stage: Stage, count: int, geometry: Geometry, backup: Backup = incremental.backup
 ) -> Iterator[Stage]:
-    """The stages that follow a given one, without end."""
+    """The next `count` stages after a given one."""
     geometry.take_effort()
-    while True:
+    for steps_left in range(count, 0, -1):
+        geometry.expect_repeats(steps_left)
         stage = backup(dynamics, stage, geometry)
         yield stage

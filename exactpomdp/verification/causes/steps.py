@@ -21,11 +21,11 @@ def wrong_horizon(hunt: Hunt) -> str | None:
         if hunt.fits(exact_reference(hunt.problem, stages[: h + 1])):
             return f"the output is the answer for horizon {h}"
     horizon = hunt.problem.objective.horizon
-    later = finite.later_stages(hunt.problem.dynamics, stages[-1], Geometry())
-    for h in range(len(stages), (MAX_EARLY_STOP if horizon is None else horizon + 1) + 1):
-        stages.append(next(later))
+    longest = MAX_EARLY_STOP if horizon is None else horizon + 1
+    for stage in finite.later_stages(hunt.problem.dynamics, stages[-1], longest + 1 - len(stages), Geometry()):
+        stages.append(stage)
         if hunt.fits(exact_reference(hunt.problem, stages)):
-            return f"the output is the answer for horizon {h}"
+            return f"the output is the answer for horizon {len(stages) - 1}"
     return None
 
 
