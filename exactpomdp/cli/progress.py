@@ -61,15 +61,15 @@ class Progress:
         return bool(max(durations) * steps_left * growth ** min(steps_left, 20) > _TOO_LONG)
 
     def _show(self) -> None:
-        next_line = _FIRST_LINE
+        last_line = 0.0
         while not self._finished.wait(_TICK):
             elapsed = self.elapsed
             line = f"{self._message} ({elapsed:.0f} s)"
             if self._is_terminal:
                 write_error(_CLEAR_LINE + line)
-            elif elapsed >= next_line:
+            elif elapsed >= max(_FIRST_LINE, min(2 * last_line, last_line + _LONGEST_SILENCE)):
                 notice(line)
-                next_line = elapsed + min(elapsed, _LONGEST_SILENCE)
+                last_line = elapsed
             if self._advice is not None and elapsed >= _FIRST_LINE and (advice := self._advice(self)):
                 self._advice = None
                 write_error(_CLEAR_LINE if self._is_terminal else "")

@@ -30,6 +30,11 @@ def compiled(function: Function) -> Function:
     return cast(Function, dispatcher)
 
 
+def inlined(function: Function) -> Function:
+    """For a large part of one compiled function. Compiling it by itself as well would only take time."""
+    return cast(Function, numba.njit(inline="always")(function))
+
+
 def clear_cache() -> None:
     for dispatcher in _dispatchers:
         dispatcher.recompile()

@@ -11,7 +11,7 @@ Integers arrive as `limbs[vector, state, k]`: 32-bit digits, least first. The la
 import numpy as np
 
 from exactpomdp.geometry.filter import search
-from exactpomdp.geometry.filter.compiling import Floats, Ints, compiled
+from exactpomdp.geometry.filter.compiling import Floats, Ints, compiled, inlined
 
 LOSES, WINS, UNSURE = 0, 1, 2
 
@@ -196,7 +196,7 @@ def _make_admissible(belief: Floats) -> bool:
     return mass <= 1.5  # false for nan too
 
 
-@compiled
+@inlined
 def _scan(
     limbs: Ints,
     coarse: Floats,
@@ -238,7 +238,7 @@ def _rises(row: Floats) -> bool:
     return found
 
 
-@compiled
+@inlined
 def _rule(
     limbs: Ints,
     coarse: Floats,
