@@ -6,10 +6,13 @@ import os
 import shutil
 import subprocess
 import sys
+import warnings
 from fractions import Fraction
 from pathlib import Path
 
 ROOT = Path(__file__).parents[1]
+INPUTS = ROOT / "tests" / "inputs"
+COMMAND = [sys.executable, "-m", "exactpomdp"]
 CORPUS = Path(os.environ["EXACTPOMDP_CORPUS"]).resolve() if os.environ.get("EXACTPOMDP_CORPUS") else None
 
 
@@ -17,13 +20,15 @@ def corpus_json(name):
     return json.loads((CORPUS / name).read_text())
 
 
-def corpus_cases(name, select=lambda data: data, label=lambda case: case["model"]):
-    """Parametrises `case` from a file of the corpus, or skips with the reason."""
+def corpus_cases(name, count, select=lambda data: data, label=lambda case: case["model"]):
+    """Parametrises `case` from a corpus file. Without it, `count` cases are skipped, so the total is true."""
     import pytest
 
     if CORPUS is None:
-        return pytest.mark.parametrize("case", [pytest.param(None, marks=needs_corpus())])
+        return pytest.mark.parametrize("case", [pytest.param(k, marks=needs_corpus()) for k in range(count)])
     cases = list(select(corpus_json(name)))
+    if len(cases) != count:
+        warnings.warn(f"{name} now gives {len(cases)} cases: correct the count of {count} in the tests", stacklevel=2)
     return pytest.mark.parametrize("case", cases, ids=map(label, cases))
 
 
@@ -40,6 +45,19 @@ def digest(vectors):
 
 def fractions(text):
     return tuple(map(Fraction, text.split()))
+
+
+def with_rewards(model, rewards):
+    return type(model)(
+        states=model.states,
+        actions=model.actions,
+        observations=model.observations,
+        transition=model.T,
+        observation=model.O,
+        reward=rewards,
+        discount=model.discount,
+        start=model.start,
+    )
 
 
 def run_kernel(certificate, *options):

@@ -1,12 +1,15 @@
 import json
 import os
 from fractions import Fraction as F
+from itertools import product
 
 import pytest
 from helpers import ROOT, fractions
 from hypothesis import given
+from hypothesis import strategies as st
 
 import exactpomdp as ep
+from exactpomdp.formats.pomdp_reader import read_specification
 from exactpomdp.testing import cases, strategies
 
 TEXT = """# a café
@@ -259,6 +262,30 @@ def test_stored_files_of_every_released_version_open():
     assert stored("mdp").values == (40, 40)
     certificates = list((ROOT / "tests" / "stored").glob("certificate-*.json"))
     assert [ep.checker.check(path).passed for path in certificates] == [True] * 11
+
+
+def test_the_first_releases_suite_still_checks():
+    folder = ROOT / "tests" / "stored" / "suite-v1"
+    entries = json.loads((folder / "suite.json").read_text())["cases"]
+    for entry in entries:
+        verdict = ep.checker.check(folder / entry["certificate"], ep.load(folder / entry["file"]))
+        assert f"The optimal value at the start belief is {entry['answer']['value']}." in verdict.claims
+    assert len(entries) == 25
+
+
+CELL = st.tuples(*[st.sampled_from(["*", "0", "1"])] * 3, st.sampled_from(["0", "0.25", "1"]))
+
+
+@given(st.lists(CELL | st.sampled_from([("*", "identity"), ("1", "uniform"), ("0", "1", "0 1")]), max_size=8))
+def test_later_statements_replace_earlier_ones(statements):
+    cells = dict.fromkeys(product("01", repeat=3), 0)
+    for *fields, data in statements:
+        for a, s, t in cells:
+            if all(field in ("*", index) for field, index in zip(fields, (a, s, t))):
+                cells[a, s, t] = F({"identity": s == t, "uniform": "1/2", "0 1": t}.get(data, data))
+    lines = [f"T: {' : '.join(fields)} {data}" for *fields, data in statements]
+    given, _ = read_specification("discount: 1 states: 2 actions: 2 " + " ".join(lines), "", None)
+    assert {(a, s, t): dict(given.transition[int(a)][int(s)]).get(int(t), 0) for a, s, t in cells} == cells
 
 
 def test_a_plan_that_points_nowhere_is_refused(tmp_path):

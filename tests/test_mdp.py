@@ -67,3 +67,19 @@ def test_mdp_files_round_trip_and_solve(cli):
     assert ep.load_solution("out.json") == ep.solve(CLIMB)
     assert "48/5 (9.6)" in cli("solve", "climb.MDP").out
     assert "MDP" in cli("value", "climb.MDP", "--horizon", 1).err
+
+
+@pytest.mark.parametrize(("start", "lines"), [("uniform", []), ("tiger-right", ["start: tiger-right"])])
+def test_an_mdp_file_has_one_start_state_or_none(tiger, start, lines, tmp_path):
+    mdp = ep.MDP.underlying(tiger if start == "uniform" else tiger.with_start(start))
+    ep.save(mdp, tmp_path / "m.MDP", decimals=True)
+    assert [line for line in (tmp_path / "m.MDP").read_text().splitlines() if line.startswith("start")] == lines
+    assert ep.load_mdp(tmp_path / "m.MDP") == mdp
+
+
+def test_any_other_start_is_written_only_for_ourselves(tiger, tmp_path):
+    mdp = ep.MDP.underlying(tiger.with_start(["1/4", "3/4"]))
+    with pytest.raises(ep.InputError, match="only one start state"):
+        ep.dumps(mdp, decimals=True)
+    ep.save(mdp, tmp_path / "m.MDP")
+    assert ep.load_mdp(tmp_path / "m.MDP") == mdp

@@ -1,10 +1,11 @@
+import os
 import pickle
 from fractions import Fraction as F
 
 import naive
 import numpy as np
 import pytest
-from helpers import CORPUS, fractions, needs_corpus
+from helpers import CORPUS, fractions, needs_corpus, run_python
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -140,6 +141,28 @@ def test_a_handwritten_tree(tiger):
 def test_every_trees_vector_is_in_the_exhaustive_set(model, data):
     tree = data.draw(strategies.trees(model, max_depth=2))
     assert tree.vector(model) in naive.trees(model, tree.depth)[-1]
+
+
+def test_a_tree_has_one_hash_in_every_process(tmp_path):
+    tree = 'ep.PolicyTree("listen", {"hear-left": "open-right", "*": "listen"})'
+    head = "import pickle, exactpomdp as ep; "
+    write = f"{head}t = {tree}; hash(t); pickle.dump(t, open('t', 'wb'))"
+    read = f"{head}print(pickle.load(open('t', 'rb')) in {{{tree}}})"
+    run_python(write, cwd=tmp_path, env=os.environ | {"PYTHONHASHSEED": "1"})
+    assert run_python(read, cwd=tmp_path, env=os.environ | {"PYTHONHASHSEED": "2"}) == "True\n"
+
+
+def test_a_deep_tree_can_be_pickled():
+    tree = ep.solve(ep.examples.crying_baby(), 600, terminal=[1, 2]).tree()
+    assert pickle.loads(pickle.dumps(tree)) == tree
+
+
+@given(strategies.models(), st.data())
+def test_sparse_branches_are_the_successors(model, data):
+    belief = data.draw(strategies.beliefs(model))
+    branches = model.dynamics.branches(model.sparse_belief(belief), 0)
+    found = [(model.observations[o], b.mass, b.normalised().dense(len(belief))) for o, b in branches.items()]
+    assert found == model.successors(belief, 0)
 
 
 def test_machine_maintenance_has_the_published_rewards():

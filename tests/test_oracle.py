@@ -148,12 +148,18 @@ def test_the_pruning_assertion(result, message):
         testing.assert_pruned(vectors, result)
 
 
+@settings(max_examples=200)
+@given(strategies.models())
+def test_a_correct_float_solver_passes_random_models_by_default(model):
+    testing.assert_solution(model, float_solver.solve(model, 2), horizon=2)
+
+
 def test_a_failure_shrinks_to_a_tiny_model_printed_as_a_file():
     @settings(max_examples=300)
     @given(strategies.models())
     def solver_is_right(model):
         output = float_solver.solve(model, 2, "observation-weights")
-        testing.assert_solution(model, output, horizon=2, tolerance=1e-9, cause_time=0)
+        testing.assert_solution(model, output, horizon=2, cause_time=0)
 
     with pytest.raises(AssertionError) as caught:
         solver_is_right()

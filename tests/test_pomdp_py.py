@@ -9,7 +9,7 @@ import pytest
 import exactpomdp as ep
 from exactpomdp import testing
 
-pomdp_py = pytest.importorskip("pomdp_py", reason='the "pomdp-py" extra is not installed')
+pomdp_py = pytest.importorskip("pomdp_py", reason='every test of this file needs the "pomdp-py" extra')
 from pomdp_py.utils import templates  # noqa: E402
 
 from exactpomdp.testing.pomdp_py import from_pomdp_py, to_pomdp_py  # noqa: E402

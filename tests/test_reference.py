@@ -16,7 +16,7 @@ def load(case, **options):
     return ep.load(CORPUS / "models" / case["model"], **options)
 
 
-@corpus_cases("reference/finite-horizon.json", answers, lambda case: f"{case['model']}-{case['horizon']}")
+@corpus_cases("reference/finite-horizon.json", 63, answers, lambda case: f"{case['model']}-{case['horizon']}")
 def test_finite_horizons(case, tmp_path):
     model = load(case, discount=None if case["discount_in_file"] else case["discount"])
     solution = ep.solve(model, case["horizon"])
@@ -30,7 +30,7 @@ def test_finite_horizons(case, tmp_path):
         )
 
 
-@corpus_cases("reference/finite-horizon.json")
+@corpus_cases("reference/finite-horizon.json", 42)
 def test_the_plain_path_and_the_witness_algorithm(case):
     model = load(case, discount=case["discount"])
     horizon = next((h for h, size in enumerate(case["sizes"]) if size > 25 or h > 5), len(case["sizes"]))
@@ -39,7 +39,7 @@ def test_the_plain_path_and_the_witness_algorithm(case):
     assert (witness.stages, witness.actions) == (plain.stages, plain.actions)
 
 
-@corpus_cases("reference/infinite-horizon.json")
+@corpus_cases("reference/infinite-horizon.json", 11)
 def test_infinite_horizons(case, tmp_path):
     solution = ep.solve(load(case))
     lower, upper = solution.bounds()
@@ -52,13 +52,13 @@ def test_infinite_horizons(case, tmp_path):
     assert run_kernel(tmp_path / "proof.json").returncode == 0
 
 
-@corpus_cases("reference/start-values.json")
+@corpus_cases("reference/start-values.json", 2)
 def test_start_values(case):
     model = load(case)
     assert {h: str(ep.value(model, horizon=int(h)).value) for h in case["values"]} == case["values"]
 
 
-@corpus_cases("format-cases/cases.json", lambda data: data["cases"], lambda case: case["file"])
+@corpus_cases("format-cases/cases.json", 25, lambda data: data["cases"], lambda case: case["file"])
 def test_format_cases(case, cli):
     path = CORPUS / "format-cases" / case["file"]
     if "error" in case:
@@ -71,7 +71,7 @@ def test_format_cases(case, cli):
     assert {key: shown.json[key] for key in expected} == expected
 
 
-@corpus_cases("solutions/expected.json", label=lambda case: case["file"])
+@corpus_cases("solutions/expected.json", 20, label=lambda case: case["file"])
 def test_real_solver_output(case):
     def judge(**options):
         return ep.verify(load(case), CORPUS / "solutions" / case["file"], case["horizon"], cause_time=0, **options)

@@ -4,7 +4,7 @@ from fractions import Fraction as F
 import naive
 import numpy as np
 import pytest
-from helpers import fractions
+from helpers import fractions, with_rewards
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -21,10 +21,7 @@ def kinds(report):
 
 def scaled_tiger(factor):
     tiger = ep.examples.tiger()
-    rewards = [[x * F(factor) for x in r] for r in tiger.r]
-    return ep.POMDP(
-        states=2, actions=3, observations=2, transition=tiger.T, observation=tiger.O, reward=rewards, discount=1
-    )
+    return with_rewards(tiger, [[x * F(factor) for x in r] for r in tiger.r])
 
 
 def sarsop_file(path, vectors, actions):

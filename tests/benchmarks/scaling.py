@@ -4,11 +4,13 @@ python tests/benchmarks/scaling.py MODELS [growth] [jobs] [large] [infinite] [ce
 """
 
 import json
+import random
 import statistics
 import subprocess
 import sys
 import tempfile
 import time
+from fractions import Fraction
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
@@ -18,6 +20,8 @@ from helpers import digest
 import exactpomdp as ep
 from exactpomdp.checker import kernel
 from exactpomdp.geometry.filter import loading
+from exactpomdp.values.lookahead import look_ahead
+from exactpomdp.values.vectors import VectorSet
 
 
 def timed(function, *arguments, repeats=3, **options):
@@ -55,6 +59,13 @@ def jobs(models):
 def large(models):
     _, seconds = timed(ep.value, ep.load(models / "hallway2.POMDP"), horizon=4)
     print(f"value of hallway2 at horizon 4: {seconds:.2f} s")
+    tag = ep.load(models / "tag_avoid.pomdp")
+    generator = random.Random(0)
+    vectors = VectorSet.of(
+        [[Fraction(generator.randint(-(10**6), 10**6), 10**5) for _ in tag.states] for _ in range(200)]
+    )
+    _, seconds = timed(look_ahead, tag.dynamics, vectors, tag.sparse_belief(), repeats=5)
+    print(f"one look-ahead on tag_avoid over 200 vectors: {seconds:.3f} s")
     script = "import sys, exactpomdp; exactpomdp.load(sys.argv[1]); print(open('/proc/self/status').read())"
     command = [sys.executable, "-c", script, models / "tag_avoid.pomdp"]
     done, seconds = timed(subprocess.run, command, check=True, capture_output=True, text=True)
@@ -78,11 +89,13 @@ def certificates(models):
         ("paint.95", 14),
         ("cheese.95", None),
         ("mcc-example1", None),
+        ("tag_avoid", 1),
     )
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "certificate.json")
         for name, horizon in instances:
-            _, writing = timed(ep.write_certificate, ep.solve(ep.load(models / f"{name}.POMDP"), horizon), path)
+            (file,) = (file for file in models.iterdir() if file.stem == name)
+            _, writing = timed(ep.write_certificate, ep.solve(ep.load(file), horizon), path)
             command = [sys.executable, "-I", "-O", kernel.__file__, path]
             _, checking = timed(subprocess.run, command, check=True, capture_output=True)
             size = path.stat().st_size / 1000
