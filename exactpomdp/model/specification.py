@@ -22,6 +22,9 @@ class Specification:
     """`rewards` are always to be maximised; `values` says whether they were given as costs.
 
     An MDP is specified with one observation, which is certain.
+    `seen[s]` names what is seen of state s before the first step. The observations must reveal it after each step.
+    `offered[s]` holds the actions that can be taken in state s, and `final` the states in which a run ends.
+    `is_rounded` says that any row may come from rounded decimals, even if it is spelled in fractions.
     """
 
     states: Names
@@ -33,6 +36,10 @@ class Specification:
     sensor: WrittenTable
     rewards: RewardRules
     values: str = "reward"
+    seen: tuple[str, ...] | None = None
+    offered: tuple[frozenset[int], ...] | None = None
+    final: frozenset[int] = frozenset()
+    is_rounded: bool = False
 
     def with_entries(self, change: Callable[[Spelled], Spelled]) -> "Specification":
         """The same specification with a function applied to each of its numbers."""

@@ -60,7 +60,7 @@ class _Rows:
     def row(self, written: WrittenRow, columns: Names, place: str) -> Row:
         if id(written) not in self._checked:
             checkpoint()
-            row, total = _checked(written, columns, place)
+            row, total = _checked(written, columns, place, self.given.is_rounded)
             if self.rescale and total != 1:
                 self._checked[id(written)] = tuple((i, p / total) for i, p in row), total
             else:
@@ -71,7 +71,7 @@ class _Rows:
         return row
 
 
-def _checked(written: WrittenRow, columns: Names, place: str) -> tuple[Row, Fraction]:
+def _checked(written: WrittenRow, columns: Names, place: str, is_rounded: bool) -> tuple[Row, Fraction]:
     """The row as written, and its sum, which is 1 unless the row holds rounded decimals."""
     row = tuple([(i, worth(p)) for i, p in written])
     for i, p in row:
@@ -80,7 +80,7 @@ def _checked(written: WrittenRow, columns: Names, place: str) -> tuple[Row, Frac
     total = mass(row)
     if total == 1:
         return row, total
-    may_be_rounded = any(isinstance(p, Decimal) and p != 1 for _, p in written)
+    may_be_rounded = is_rounded or any(isinstance(p, Decimal) and p != 1 for _, p in written)
     if is_symbolic(total) or not may_be_rounded or abs(total - 1) > ROW_TOLERANCE:
         hint = "fractions such as 1/3 may be written exactly" if row else "no entry was given for it"
         raise RowSumError(f"{place} sums to {pretty(total)}, not 1; {hint}")
