@@ -96,7 +96,7 @@ def solve(
 def _solve_finite(
     model: POMDP, objective: Finite, method: str, geometry: Geometry, progress: Progress
 ) -> FiniteSolution:
-    def states() -> Iterator[list[Stage]]:
+    def snapshots() -> Iterator[list[Stage]]:
         if method == "exhaustive":
             stages = [Stage.terminal(VectorSet.of(objective.terminal).distinct())]
         else:
@@ -116,7 +116,7 @@ def _solve_finite(
         is_whole = len(stages) == objective.horizon + 1
         return FiniteSolution(model, tuple(stages), "optimal" if is_whole else "stopped", method)
 
-    return stopping.run(states(), None, result)
+    return stopping.run(snapshots(), None, result)
 
 
 def _solve_discounted(
@@ -128,7 +128,7 @@ def _solve_discounted(
         Discounted().require(model.dynamics)
 
     def result(best: infinite.Round, is_finished: bool) -> InfiniteSolution:
-        status: Status = "bounded" if best.upper.width <= epsilon else "stopped"
+        status: Status = "bounded" if best.upper.offset <= epsilon else "stopped"
         return InfiniteSolution(model, "optimal" if best.is_optimal else status, best.lower, best.upper)
 
     rounds = infinite.rounds(model.dynamics, epsilon, geometry, backup=finite.BACKUPS[method], progress=progress)

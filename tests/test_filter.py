@@ -133,3 +133,23 @@ def test_the_filter_settles_clear_cases_and_admits_close_ones():
 def test_whole_solutions_are_the_same(model, method):
     fast, plain = (ep.solve(model, 3, method=method, floats=floats) for floats in (True, False))
     assert [(stage, stage.plans) for stage in fast.stages] == [(stage, stage.plans) for stage in plain.stages]
+
+
+@pytest.mark.parametrize("column", [0, 2, 99])
+def test_a_search_that_spoils_its_arrays_cannot_cause_a_false_loss(monkeypatch, column):
+    def spoil(table, tight, row):
+        row[:] = -1.0
+        return column
+
+    def propose_weights(table, weights):
+        weights[:] = 1.0
+        return True
+
+    monkeypatch.setattr(proved.search, "start", spoil)
+    monkeypatch.setattr(proved.search, "take_in", spoil)
+    monkeypatch.setattr(proved.search, "propose_weights", propose_weights)
+    monkeypatch.setattr(proved, "decide", proved.decide.py_func)
+    monkeypatch.setattr(proved, "_decide_one", proved._decide_one.py_func)
+    arrays = Filter(Contest([(1, 0), (0, 1)], [range(2)]))
+    verdicts, _, _ = arrays.propose(np.array([[0]]), np.array([[0.0, 1.0]]))
+    assert verdicts.tolist() != [proved.LOSES]

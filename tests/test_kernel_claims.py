@@ -181,7 +181,8 @@ def test_a_vector_that_only_ties_is_not_minimal(place):
         return minimal([*CORNERS[:place], vector, *CORNERS[place:]], [*CORNERS[:place], witness, *CORNERS[place:]])
 
     assert sentences(HALVING, claim([1, 1, 1 + TINY], [1, 1, 1])) == [
-        "Each claimed vector is strictly best at some belief."
+        "Each claimed vector is strictly best at some belief.",
+        "No claim ties these vectors to the model.",
     ]
     assert f"witness {place}: the vector is not strictly best" in failure(HALVING, claim([1, 1, 1], [1, 1, 1]))
     assert "not strictly best" in failure(HALVING, claim(CORNERS[1], CORNERS[1]))

@@ -153,6 +153,10 @@ class FiniteOptimum(NamedTuple):
     terminal: Vectors
     stages: list[Stage]
 
+    @property
+    def ends_in_zero(self) -> bool:
+        return all(x == 0 for x in chain(*self.terminal))
+
 
 class LowerBound(NamedTuple):
     """A plan graph earns at least the envelope of `vectors`, which is `value` at the start belief."""
@@ -812,6 +816,7 @@ def rule_cover(backup: Backup, ceiling: list[Vector], cover: GeneralCover, where
     No conflict can rule that choice out (step 2), so its vector is among those held under the ceiling (step 3).
     The remaining beliefs follow by continuity.
     """
+    require_one_each(cover.actions, len(backup.dynamics.rewards), f"{where}, cover")
     for a, evidence in enumerate(cover.actions):
         here = f"{where}, action {a}"
         kept = []
@@ -850,6 +855,7 @@ def rule_ends(backup: Backup, ceiling: list[Vector], cover: TwoStateCover, where
         here = f"{where}, end {k}"
         # Interval k begins at end k. The last end begins none, and closes the last interval.
         height = dot(belief, ceiling[min(k, len(ceiling) - 1)])
+        require_one_each(by_action, len(backup.dynamics.rewards), here)
         for a, successors in enumerate(by_action):
             worth = dot(belief, backup.reward(a, here))
             for o, i in enumerate(successors):
@@ -981,12 +987,17 @@ def describe_model(model: Model) -> str:
     return f"{sentence} Some of its rows miss 1, and are taken as written."
 
 
+def describe_minimal(claim: Minimal, shared: bool) -> str:
+    if shared:
+        return "Each claimed vector is strictly best at some belief."
+    return f"Each of {name_vectors(claim, shared)} is strictly best among those vectors at some belief."
+
+
 def describe_claim(claim: Claim, shared: bool) -> list[str]:
     vectors = name_vectors(claim, shared)
     if isinstance(claim, FiniteOptimum):
         h = len(claim.stages)
-        ends_in_zero = all(x == 0 for x in chain(*claim.terminal))
-        ending = "terminal value zero" if ends_in_zero else "the terminal vectors in the claim"
+        ending = "terminal value zero" if claim.ends_in_zero else "the terminal vectors in the claim"
         return [
             f"Each of {vectors} is the value of a policy tree of depth {h}, with {ending}.",
             f"No policy tree exceeds their envelope at any belief: it is the optimal value function of horizon {h}.",
@@ -996,9 +1007,7 @@ def describe_claim(claim: Claim, shared: bool) -> list[str]:
     if isinstance(claim, UpperBound):
         excess = "" if claim.width == 0 else f" plus {show(claim.width)}"
         return [f"The infinite-horizon optimum is nowhere above the envelope of {vectors}{excess}."]
-    if shared:
-        return ["Each claimed vector is strictly best at some belief."]
-    return [f"Each of {vectors} is strictly best among those vectors at some belief."]
+    return [describe_minimal(claim, shared)]
 
 
 def describe_enclosures(lowers: list[LowerBound], uppers: list[UpperBound], shared: bool) -> list[str]:
@@ -1031,7 +1040,7 @@ def describe_interval(lowers: list[LowerBound], uppers: list[UpperBound]) -> str
     return f"lies between {show(max(lows))} and {show(min(highs))}"
 
 
-def describe_together(claims: list[Claim], shared: bool) -> list[str]:
+def describe_together(model: Model, claims: list[Claim], shared: bool) -> list[str]:
     """What follows from all the claims. Each finite-horizon claim is about its own problem; the bounds share one."""
     lowers = [claim for claim in claims if isinstance(claim, LowerBound)]
     uppers = [claim for claim in claims if isinstance(claim, UpperBound)]
@@ -1043,8 +1052,13 @@ def describe_together(claims: list[Claim], shared: bool) -> list[str]:
         results.append(("the infinite horizon", describe_interval(lowers, uppers)))
 
     sentences = describe_enclosures(lowers, uppers, shared)
+    if not results:
+        sentences.append("No claim ties these vectors to the model.")
+    if (lowers or uppers) and model.discount == 1:
+        sentences.append("The discount is 1: the infinite sum is finite only because the rows fall short of 1.")
+    has_terminal_values = any(isinstance(claim, FiniteOptimum) and not claim.ends_in_zero for claim in claims)
     for problem, result in results:
-        opening = "The" if len(results) == 1 else f"For {problem}, the"
+        opening = f"For {problem}, the" if len(results) > 1 or has_terminal_values else "The"
         sentences.append(f"{opening} optimal value at the start belief {result}.")
     return sentences
 
@@ -1067,7 +1081,7 @@ def check(certificate: Certificate) -> list[str]:
     sentences = [describe_model(model)]
     for claim in claims:
         sentences.extend(describe_claim(claim, shared))
-    return sentences + describe_together(claims, shared)
+    return sentences + describe_together(model, claims, shared)
 
 
 def read_file(path: str) -> bytes:

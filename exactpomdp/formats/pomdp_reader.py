@@ -12,7 +12,7 @@ from exactpomdp.errors import FormatError, InputError
 from exactpomdp.formats.overlays import OverlaidTable, nonzero
 from exactpomdp.formats.statements import PREAMBLE, RESERVED, TABLES, Statement, statements
 from exactpomdp.model.names import Names
-from exactpomdp.model.rewards import RewardRules, Rule
+from exactpomdp.model.rewards import RewardRule, RewardRules
 from exactpomdp.model.specification import Specification, check_rows, read_discount
 from exactpomdp.model.tables import WrittenRow, identity, uniform
 from exactpomdp.rational import ONE, Spelled, clip, parse
@@ -68,7 +68,7 @@ class _Reader:
         sensor = OverlaidTable(len(self.actions), len(self.states))
         if self.is_mdp:
             sensor.set_rows(None, None, [((0, ONE),)])
-        rules: list[Rule] = []
+        rules: list[RewardRule] = []
         for statement in timely(self.body):
             self.line = statement.line
             if statement.head == "R":
@@ -215,7 +215,7 @@ class _Reader:
             cells = self.probabilities(data, width * height, what)
             table.set_rows(a, s, [nonzero(enumerate(cells[k : k + width])) for k in range(0, len(cells), width)])
 
-    def reward_rules(self, statement: Statement, sign: int) -> list[Rule]:
+    def reward_rules(self, statement: Statement, sign: int) -> list[RewardRule]:
         _, _, fields, data = statement
         axes = [self.actions, self.states, self.states]
         if not self.is_mdp:
@@ -231,5 +231,5 @@ class _Reader:
         rules = []
         for rest, value in timely(zip(product(*free), values)):
             a, s, t, o = (*given, *rest, None)[:4]
-            rules.append(Rule(a, s, t, o, worth(value) if sign > 0 else -worth(value)))
+            rules.append(RewardRule(a, s, t, o, worth(value) if sign > 0 else -worth(value)))
         return rules

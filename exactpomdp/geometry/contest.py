@@ -41,22 +41,22 @@ class Contest:
         groups = [range(*ends) for ends in pairwise(accumulate(map(len, sets), initial=0))]
         return cls([vector for vectors in sets for vector in vectors], groups)
 
-    def rule(self, choice: Choice, suspects: Sequence[Rival] = ()) -> Ruling:
+    def decide(self, choice: Choice, suspects: Sequence[Rival] = ()) -> Ruling:
         """Decide exactly. `suspects` are rivals that may be enough to defeat the choice."""
-        if suspects and (ruling := self.rule_among(choice, suspects)).belief is None:
+        if suspects and (ruling := self.decide_among(choice, suspects)).belief is None:
             return ruling
         rivals = [(g, j) for g, i in enumerate(choice) for j in self.groups[g] if j != i]
-        return self.rule_among(choice, [*suspects, *rivals], range(len(suspects)))
+        return self.decide_among(choice, [*suspects, *rivals], range(len(suspects)))
 
     def winners(self, parents: Sequence[Choice], entrants: Sequence[int]) -> list[Choice]:
         """Extend each parent by each entrant, and keep the choices that win somewhere."""
         choices = [(*parent, j) for parent in parents for j in entrants]
-        return [choice for choice in choices if self.rule(choice).belief is not None]
+        return [choice for choice in choices if self.decide(choice).belief is not None]
 
     def rulings(self, choices: Sequence[Choice]) -> list[Ruling]:
-        return [self.rule(choice) for choice in choices]
+        return [self.decide(choice) for choice in choices]
 
-    def rule_among(self, choice: Choice, rivals: Sequence[Rival], first: Sequence[int] = ()) -> Ruling:
+    def decide_among(self, choice: Choice, rivals: Sequence[Rival], first: Sequence[int] = ()) -> Ruling:
         checkpoint()
         vectors = self.vectors
         if not rivals:

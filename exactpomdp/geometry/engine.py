@@ -98,7 +98,8 @@ class Geometry:
             return Winners([()], None)
         if self._is_line(sets[0][0]):
             choices = line.cross_sum(sets)
-            self.candidates += len(choices) * (len(sets) > 1)
+            if len(sets) > 1:
+                self.candidates += len(choices)
             return Winners(choices, None)
         # Small sets come first, so that few choices are carried along.
         order = sorted(range(len(sets)), key=lambda k: len(sets[k]))

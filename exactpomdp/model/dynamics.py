@@ -94,20 +94,20 @@ class Dynamics:
         """The discount times the largest row mass: no backup stretches a difference by more."""
         return self.discount * Fraction(max(map(max, self.masses)), self.scale)
 
-    # One backup in integers. It multiplies a vector's denominator by `unit`.
+    # One backup in integers. It multiplies a vector's denominator by `growth`.
 
     @cached_property
-    def unit(self) -> int:
+    def growth(self) -> int:
         return lcm((self.discount / self.scale).denominator, self.reward_scale)
 
     @cached_property
     def gain(self) -> int:
-        """An outcome's weight times this, over `unit`, is its entry of M."""
-        return int(self.discount * self.unit / self.scale)
+        """An outcome's weight times this, over `growth`, is its entry of M."""
+        return int(self.discount * self.growth / self.scale)
 
     def reward_vector(self, a: int, denominator: int) -> IntVector:
         """r(., a) over the denominator that backing up vectors with this one gives."""
-        factor = denominator * (self.unit // self.reward_scale)
+        factor = denominator * (self.growth // self.reward_scale)
         return tuple([factor * reward for reward in self.rewards[a]])
 
     def plan_vector(self, a: int, continuations: Sequence[IntVector], denominator: int) -> IntVector:

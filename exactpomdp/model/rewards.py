@@ -18,7 +18,7 @@ Table: TypeAlias = tuple[tuple[Row, ...], ...]  # by action, then state
 _Pattern: TypeAlias = tuple[int | None, int | None]
 
 
-class Rule(NamedTuple):
+class RewardRule(NamedTuple):
     """None stands for every index. A later rule replaces an earlier one."""
 
     action: int | None
@@ -29,7 +29,7 @@ class Rule(NamedTuple):
 
 
 class RewardRules:
-    def __init__(self, rules: Iterable[Rule]) -> None:
+    def __init__(self, rules: Iterable[RewardRule]) -> None:
         self.rules = tuple(rules)
         # For each (action, state) pattern: the position of the latest rule for each (arrival, observation) pattern.
         self._latest: dict[_Pattern, dict[_Pattern, int]] = {}

@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 
 from exactpomdp.errors import InputError
 from exactpomdp.model.names import Names
-from exactpomdp.model.rewards import Rule
+from exactpomdp.model.rewards import RewardRule
 from exactpomdp.rational import ONE, Spelled, as_array, as_row, clip, is_sequence, spelled
 from exactpomdp.rational.symbols import NumberReader, read_entry, worth
 
@@ -113,11 +113,11 @@ class TableReader:
         matrices = _entries(table, actions, place)
         return [self.matrix(matrices.get(a, {}), states, columns, f"{place}[{name}]") for a, name in enumerate(actions)]
 
-    def rules(self, table: Any, axes: Sequence[Names], place: str, path: tuple[int, ...] = ()) -> Iterator[Rule]:
+    def rules(self, table: Any, axes: Sequence[Names], place: str, path: tuple[int, ...] = ()) -> Iterator[RewardRule]:
         """Rewards nested by action, state, state arrived in and observation. A number may stand at any level."""
         if not _is_table(table):
             a, s, t, o = [*path, None, None, None, None][:4]
-            yield Rule(a, s, t, o, worth(self.entry(table, place)))
+            yield RewardRule(a, s, t, o, worth(self.entry(table, place)))
             return
         if len(path) == len(axes):
             raise InputError(f"{place} must be a number, not {clip(table)}")

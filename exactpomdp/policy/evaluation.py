@@ -45,7 +45,7 @@ def equations(dynamics: Dynamics, plans: Sequence[Plan], ratio: Callable[[int, i
         checkpoint()
         rewards[a] = [ratio(reward, dynamics.reward_scale) for reward in dynamics.rewards[a]]
         weights = {weight for row in dynamics.outcomes[a] for _, _, weight in row}
-        entries = {weight: ratio(weight * dynamics.gain, dynamics.unit) for weight in weights}
+        entries = {weight: ratio(weight * dynamics.gain, dynamics.growth) for weight in weights}
         outcomes[a] = [[(o, t, entries[weight]) for o, t, weight in row] for row in dynamics.outcomes[a]]
     return _system(plans, rewards, outcomes)
 
@@ -73,7 +73,7 @@ def symbolic_vectors(model: POMDP, plans: Sequence[Plan]) -> tuple[Vector, ...]:
 
 
 def step(dynamics: Dynamics, plans: Sequence[Plan], vectors: Sequence[IntVector], denominator: int) -> list[IntVector]:
-    """Each plan's vector, if its successors have these. The denominator grows by `dynamics.unit`."""
+    """Each plan's vector, if its successors have these. The denominator grows by `dynamics.growth`."""
     return [dynamics.plan_vector(a, [vectors[m] for m in successors], denominator) for a, successors in plans]
 
 
@@ -86,5 +86,5 @@ def node_vectors(dynamics: Dynamics, plans: Sequence[Plan], objective: Objective
     vectors *= len(plans)
     for _ in range(objective.horizon):
         vectors = step(dynamics, plans, vectors, denominator)
-        denominator *= dynamics.unit
+        denominator *= dynamics.growth
     return tuple(tuple(Fraction(x, denominator) for x in vector) for vector in vectors)

@@ -103,11 +103,11 @@ def _lower_bound(model: POMDP, bound: LowerBound) -> Claim:
 
 
 def _upper_bound(model: POMDP, bound: RaisedEnvelope, evidence: Evidence) -> Claim:
-    ceiling = bound.vectors.raised(bound.width * (1 - model.contraction))
+    ceiling = bound.vectors.raised(bound.offset * (1 - model.contraction))
     return {
         "kind": "upper-bound",
         "vectors": _vectors(bound.vectors),
-        "width": _number(bound.width),
+        "width": _number(bound.offset),
         "value": _number(bound.height(model.sparse_belief()).value),
         "proof": {"cover": evidence.cover(bound.vectors, ceiling)},
     }

@@ -96,7 +96,7 @@ class Evidence:
             projections.append(reasons)
         pairs, picks = self._surviving_choices(branches)
         totals = sums(self._dynamics.reward_vector(a, previous.denominator), branches, picks)
-        found, top, _ = aligned(VectorSet(tuple(totals), self._dynamics.unit * previous.denominator), ceiling)
+        found, top, _ = aligned(VectorSet(tuple(totals), self._dynamics.growth * previous.denominator), ceiling)
         return {"projections": projections, "pairs": pairs, "sums": self._mixtures(found, top)}
 
     def _surviving_choices(self, branches: Sequence[Branch]) -> tuple[Json, list[Sequence[int]]]:

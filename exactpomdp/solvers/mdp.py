@@ -47,7 +47,7 @@ def _q_vectors(dynamics: Dynamics, values: VectorSet) -> VectorSet:
         futures = [dynamics.gain * sum([weight * after[t] for t, weight in row]) for row in rows]
         rewards = dynamics.reward_vector(a, values.denominator)
         vectors.append(tuple([reward + future for reward, future in zip(rewards, futures)]))
-    return VectorSet(*in_lowest_terms(vectors, dynamics.unit * values.denominator))
+    return VectorSet(*in_lowest_terms(vectors, dynamics.growth * values.denominator))
 
 
 def finite_sweeps(dynamics: Dynamics, terminal: VectorSet, horizon: int) -> Iterator[Sweep]:
@@ -88,7 +88,7 @@ def _policy_values(dynamics: Dynamics, actions: Sequence[int]) -> Vector:
     for s, a in enumerate(actions):
         clock.checkpoint()
         rewards.append(Fraction(dynamics.rewards[a][s], dynamics.reward_scale))
-        rows.append({t: Fraction(weight * dynamics.gain, dynamics.unit) for t, weight in dynamics.flow[a][s]})
+        rows.append({t: Fraction(weight * dynamics.gain, dynamics.growth) for t, weight in dynamics.flow[a][s]})
     return tuple(System(rewards, rows).solve())
 
 

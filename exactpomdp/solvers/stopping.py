@@ -1,4 +1,4 @@
-"""Stopping early without losing finished work. Every solver runs through `run`."""
+"""Stopping early without losing finished work. `solve` and the MDP solvers run through `run`."""
 
 from collections.abc import Callable, Iterator
 from typing import TypeAlias, TypeVar
@@ -9,7 +9,7 @@ from exactpomdp.values.mdp_solution import MDPSolution
 from exactpomdp.values.solutions import FiniteSolution, InfiniteSolution
 
 AnySolution: TypeAlias = FiniteSolution | InfiniteSolution | MDPSolution
-State = TypeVar("State")
+Snapshot = TypeVar("Snapshot")
 Result = TypeVar("Result", bound=AnySolution)
 
 
@@ -32,17 +32,17 @@ class UnfinishedError(LimitError):
         return type(self), (str(self), self.solution)
 
 
-def run(states: Iterator[State], time_limit: float | None, result: Callable[[State, bool], Result]) -> Result:
-    """Follow a solver's states, and return `result(the last one, whether the solver finished)`.
+def run(snapshots: Iterator[Snapshot], time_limit: float | None, result: Callable[[Snapshot, bool], Result]) -> Result:
+    """Follow a solver's snapshots, and return `result(the last one, whether the solver finished)`.
 
-    The first state must be quick to reach, since there is no result without it.
+    The first snapshot must be quick to reach, since there is no result without it.
     """
     with clock.time_limit(time_limit):
         with clock.grace():
-            last = next(states)
+            last = next(snapshots)
         try:
-            for state in states:
-                last = state
+            for snapshot in snapshots:
+                last = snapshot
         except TimeLimitError:
             cause = None
         except KeyboardInterrupt:

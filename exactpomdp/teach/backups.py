@@ -56,7 +56,7 @@ class _Lesson:
             if progress:
                 progress(finite.progress_message(stages, horizon))
         self.previous = stages[-1]
-        self.denominator = model.dynamics.unit * self.previous.denominator
+        self.denominator = model.dynamics.growth * self.previous.denominator
         self.document = begin(f"{title} from horizon {horizon - 1} to {horizon}", model)
         self.list_stage(self.previous, horizon - 1, _alpha)
         self.document.say(

@@ -65,7 +65,7 @@ class UpperBound(ABC):
 
     @abstractmethod
     def most_above(self, vectors: VectorSet) -> Fraction:
-        """A number, at least 0, by more than which U never exceeds this envelope."""
+        """Some d >= 0 with U <= this envelope + d at every belief."""
 
     @abstractmethod
     def exceeded_by(self, vectors: VectorSet) -> BoundedGap:
@@ -73,23 +73,23 @@ class UpperBound(ABC):
 
     @abstractmethod
     def moved(self, move: Move) -> "UpperBound":
-        """The bound after a small change to each of its entries."""
+        """This bound with a tolerance built in: `move` shifts each entry of each vector that U is made of."""
 
 
 @dataclass(frozen=True)
 class RaisedEnvelope(UpperBound):
-    """The envelope of some vectors, plus `width` at every belief."""
+    """The envelope of some vectors, plus `offset` at every belief."""
 
     vectors: VectorSet
-    width: Fraction = Fraction(0)
+    offset: Fraction = Fraction(0)
 
     @cached_property
     def _raised(self) -> VectorSet:
-        return self.vectors.raised(self.width) if self.width else self.vectors
+        return self.vectors.raised(self.offset) if self.offset else self.vectors
 
     def height(self, belief: Belief) -> Height:
         value, size = Height.of(self.vectors, belief)
-        return Height(value + self.width * belief.mass, size)
+        return Height(value + self.offset * belief.mass, size)
 
     def most_above(self, vectors: VectorSet) -> Fraction:
         return excess(self._raised, vectors).at_most

@@ -18,7 +18,7 @@ def look_ahead(dynamics: Dynamics, following: VectorSet, belief: Belief) -> list
     for a in dynamics.actions:
         checkpoint()
         later = sum(max(branch.totals(following.numerators)) for branch in dynamics.branches(belief, a).values())
-        future = Fraction(later * dynamics.gain, belief.scale * dynamics.unit * following.denominator)
+        future = Fraction(later * dynamics.gain, belief.scale * dynamics.growth * following.denominator)
         q_values.append(dynamics.expected_reward(belief, a) + future)
     return q_values
 
@@ -29,7 +29,7 @@ def best_plan_vector(dynamics: Dynamics, following: VectorSet, belief: Belief, a
     for o, branch in dynamics.branches(belief, a).items():
         continuations[o] = following.numerators[following.best(branch)[0]]
     vector = dynamics.plan_vector(a, continuations, following.denominator)
-    return VectorSet((vector,), dynamics.unit * following.denominator)
+    return VectorSet((vector,), dynamics.growth * following.denominator)
 
 
 def maximisers(values: Sequence[Fraction | int]) -> list[int]:

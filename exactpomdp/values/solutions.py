@@ -237,6 +237,11 @@ class InfiniteSolution(Solution):
     lower: LowerBound
     upper: RaisedEnvelope
 
+    def __post_init__(self) -> None:
+        # `width`, saved files and certificates all rest on this. A bound of another form needs its own result.
+        if self.upper.vectors != self.lower.envelope:
+            raise ValueError("the upper bound must be the lower envelope, raised")
+
     @property
     def horizon(self) -> None:
         return None
@@ -251,7 +256,7 @@ class InfiniteSolution(Solution):
 
     @property
     def width(self) -> Fraction:
-        return self.upper.width
+        return self.upper.offset
 
     @property
     def is_exact(self) -> bool:

@@ -42,7 +42,7 @@ class Stage(VectorSet):
         """The stage that has these plans. Of tied plans, the first gives the vector."""
         first_plans = [tied[0] for tied in plans]
         numerators = evaluation.step(dynamics, first_plans, previous.numerators, previous.denominator)
-        return Stage.reduced(numerators, dynamics.unit * previous.denominator, plans, effort)
+        return Stage.reduced(numerators, dynamics.growth * previous.denominator, plans, effort)
 
     @property
     def candidates(self) -> int:

@@ -16,9 +16,9 @@ def judge(output: Output, reference: Reference, terms: Terms, reading: str) -> R
     """The verdict comes first. The gaps, which only describe it, get the time that is left."""
     problem = reference.problem
     with clock.time_limit(0.75 * clock.remaining()):
-        findings = Findings.of(output.rules(reference, terms))
+        findings = Findings.of(output.criteria(reference, terms))
     with clock.grace(clock.GRACE_SECONDS * 10):  # each takes one look-ahead, and a failure must be shown
-        failures = tuple(rule.explain() for rule in findings.rules if rule.is_broken)
+        failures = tuple(criterion.explain() for criterion in findings.criteria if criterion.is_broken)
     report = Report(
         model=problem.model,
         horizon=problem.objective.horizon,
@@ -66,7 +66,9 @@ def _notes(reference: Reference, findings: Findings) -> list[str]:
     if findings.verdict == "undecided":
         if not findings.is_complete:
             notes.append("The time ran out before the output was wholly judged. Allow more time.")
-        elif reference.ran_out_of_time:
+        elif reference.stopped_by == "size":
+            notes.append("The bounds do not settle the verdict, and closer ones are past a limit on size or memory.")
+        elif reference.stopped_by == "time":
             notes.append("The bounds found in the time allowed do not settle the verdict. More time may.")
         elif reference.is_exact:
             notes.append("The time ran out while the output was compared with the optimum. Allow more time.")

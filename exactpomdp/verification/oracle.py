@@ -18,7 +18,7 @@ from exactpomdp.solvers.exact import finite, infinite, recursion
 from exactpomdp.values.bounds import Bracket, Lowest, RaisedEnvelope
 from exactpomdp.values.stage import Stage
 from exactpomdp.values.vectors import VectorSet
-from exactpomdp.verification.reference import Problem, Reference
+from exactpomdp.verification.reference import Problem, Reference, Stop
 
 IsEnough: TypeAlias = Callable[[Reference], bool]
 
@@ -34,7 +34,7 @@ def exact_reference(problem: Problem, stages: Sequence[Stage]) -> Reference:
     return Reference(replace(problem, objective=objective), Bracket(stages[-1]), following, stages=tuple(stages))
 
 
-def rough_reference(problem: Problem, last: VectorSet, steps: int) -> Reference:
+def rough_reference(problem: Problem, last: VectorSet, steps: int, stop: Stop = "time") -> Reference:
     """Cheap bounds on a horizon that lies `steps` beyond a known stage."""
     dynamics = problem.dynamics
     try:
@@ -47,7 +47,7 @@ def rough_reference(problem: Problem, last: VectorSet, steps: int) -> Reference:
         top, denominator = ((largest_entry + steps * dynamics.largest_reward) * growth).as_integer_ratio()
         qmdp = VectorSet(((top,) * dynamics.state_count,) * len(dynamics.actions), denominator)
         blind = VectorSet(((-top,) * dynamics.state_count,) * len(dynamics.actions), denominator)
-    return Reference(problem, Bracket(blind, RaisedEnvelope(qmdp)), blind=blind, qmdp=qmdp, ran_out_of_time=True)
+    return Reference(problem, Bracket(blind, RaisedEnvelope(qmdp)), blind=blind, qmdp=qmdp, stopped_by=stop)
 
 
 class Oracle:
@@ -91,15 +91,19 @@ class Oracle:
     def _solve_for(self, seconds: float, horizon: int) -> Reference:
         stages = self._stages
         later = finite.later_stages(self.problem.dynamics, stages[-1], horizon + 1 - len(stages), self._geometry)
-        with suppress(LimitError, MemoryError), clock.time_limit(seconds):
-            for stage in later:
-                stages.append(stage)
-                if self._progress:
-                    self._progress(finite.progress_message(stages, horizon))
+        stop: Stop = "time"
+        try:
+            with suppress(TimeLimitError), clock.time_limit(seconds):
+                for stage in later:
+                    stages.append(stage)
+                    if self._progress:
+                        self._progress(finite.progress_message(stages, horizon))
+        except (LimitError, MemoryError):
+            stop = "size"
         if len(stages) > horizon:
             return exact_reference(self.problem, stages)
         with clock.time_limit(clock.remaining() / 4), clock.grace(clock.GRACE_SECONDS / 2):
-            return rough_reference(self.problem, stages[-1], horizon + 1 - len(stages))
+            return rough_reference(self.problem, stages[-1], horizon + 1 - len(stages), stop)
 
     def _discounted(self, is_enough: IsEnough) -> Reference:
         dynamics = self.problem.dynamics
@@ -108,7 +112,7 @@ class Oracle:
             qmdp = simple_bounds.qmdp(dynamics, self.problem.objective)
 
         def as_reference(best: infinite.Round) -> Reference:
-            envelope, width = best.lower.envelope, best.upper.width
+            envelope, width = best.lower.envelope, best.upper.offset
             if width == 0:
                 return Reference(self.problem, Bracket(envelope), envelope)
             upper = best.upper if qmdp is None else Lowest((best.upper, RaisedEnvelope(qmdp)))
@@ -126,6 +130,8 @@ class Oracle:
         try:
             for better in rounds:
                 best = better
+        except TimeLimitError:
+            return replace(as_reference(best), stopped_by="time")
         except (LimitError, MemoryError):
-            return replace(as_reference(best), ran_out_of_time=True)
+            return replace(as_reference(best), stopped_by="size")
         return as_reference(best)

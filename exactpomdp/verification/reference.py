@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
 from functools import cached_property
+from typing import Literal, TypeAlias
 
 from exactpomdp.geometry import Geometry
 from exactpomdp.model.belief import Belief
@@ -17,6 +18,8 @@ from exactpomdp.values.bounds import Bracket, Lowest, PointBounds, RaisedEnvelop
 from exactpomdp.values.lookahead import best_plan_vector
 from exactpomdp.values.stage import Stage
 from exactpomdp.values.vectors import VectorSet
+
+Stop: TypeAlias = Literal["time", "size"]
 
 
 @dataclass(frozen=True)
@@ -48,7 +51,7 @@ class Reference:
     qmdp: VectorSet | None = None
     stages: Sequence[Stage] = ()  # for an exact finite horizon: all of them, from horizon 0
     pinned: Mapping[Belief, BeliefValue] = field(default_factory=dict)  # exact answers at single beliefs
-    ran_out_of_time: bool = False
+    stopped_by: Stop | None = None  # why the bounds are no closer
 
     @property
     def is_exact(self) -> bool:
@@ -77,7 +80,7 @@ class Reference:
         """Raises `TimeLimitError` if the backup that this needs does not finish."""
         dynamics = self.problem.dynamics
         if self.following is not None:
-            denominator = dynamics.unit * self.following.denominator
+            denominator = dynamics.growth * self.following.denominator
             action_sets = incremental.action_sets(dynamics, self.following, Geometry())
             return [
                 self._q_bracket(a, VectorSet(tuple(found.vectors), denominator)) for a, found in enumerate(action_sets)

@@ -30,7 +30,7 @@ class Threshold(NamedTuple):
 
 
 class Failure(NamedTuple):
-    """One rule that is broken, with both sides at the belief that shows it."""
+    """One criterion that is broken, with both sides at the belief that shows it."""
 
     message: str
     belief: Vector

@@ -65,8 +65,9 @@ class Filter:
         hints = np.ascontiguousarray(hints[:, self.states]) + 2.0**-60
         hints /= hints.sum(axis=1, keepdims=True)
         out = Proposals(np.empty(count, np.int64), np.empty((count, n)), np.empty((count, n), np.int64))
-        work = np.zeros((n + 2, n + 1)), np.zeros((n + 2, n)), np.empty(len(self.limbs))
-        proved.decide(self.limbs, self.coarse, self.groups, choices, hints, *out, *work, np.empty(3 * n, np.int64))
+        for_tests = np.zeros((n + 1, n)), np.empty(len(self.limbs)), np.empty(n, np.int64)
+        for_search = np.zeros((n + 2, n + 1)), np.empty(2 * n, np.int64), np.zeros((2, n))
+        proved.decide(self.limbs, self.coarse, self.groups, choices, hints, *out, *for_tests, *for_search)
         return out
 
     def suspects(self, rivals: Sequence[int]) -> list[Rival]:
@@ -88,8 +89,9 @@ class Filter:
             hints = np.repeat(hints, len(entrants), axis=0)
         verdicts, beliefs, rivals = self.propose(flat, hints)
         unsure = np.flatnonzero(verdicts == proved.UNSURE)
-        verdicts[unsure] = self._settle(flat[unsure].tolist(), rivals[unsure].tolist())
-        won = np.flatnonzero(verdicts)
+        wins = verdicts == proved.WINS
+        wins[unsure] = self._settle(flat[unsure].tolist(), rivals[unsure].tolist())
+        won = np.flatnonzero(wins)
         found = np.tile(self.centre / self.width, (len(won), 1))
         found[:, self.states] = beliefs[won]
         return list(map(tuple, flat[won].tolist())), found
@@ -104,7 +106,7 @@ class Filter:
             if rows in defeats:
                 wins.append(False)
                 continue
-            belief, mixture = self.contest.rule(choice, suspects)
+            belief, mixture = self.contest.decide(choice, suspects)
             if belief is None and mixture.keys() <= set(suspects):
                 defeats.add(rows)
             wins.append(belief is not None)
@@ -113,7 +115,7 @@ class Filter:
     def rulings(self, choices: Sequence[Choice]) -> list[Ruling]:
         """Exact rulings with their evidence, found on the few rows that the search ended with."""
         _, _, rivals = self.propose(np.array(choices, np.int64))
-        return list(map(self.contest.rule, choices, map(self.suspects, rivals.tolist())))
+        return list(map(self.contest.decide, choices, map(self.suspects, rivals.tolist())))
 
 
 def join_hints(parts: Sequence[tuple[int, Floats | None]], width: int) -> Floats:

@@ -1,9 +1,10 @@
-"""The filter's proved tests, and the loop that rules on a contest only when one of them holds.
+"""The filter's proved tests, and the loop that decides a contest only when one of them holds.
 
 A choice WINS if, at one belief, `find_threat` finds no rival in any group.
 It LOSES if one of its rows has no positive entry, or if `refutes` accepts a mixture of its rows.
 Anything else is UNSURE, and goes to exact arithmetic. docs/floats.md proves the bounds behind these tests.
-Beliefs and weights come from `search`, and may be anything at all.
+Beliefs, weights and columns come from `search`, and may be anything at all. It is handed only arrays that no
+test relies on, and copies of rows.
 
 Integers arrive as `limbs[vector, state, k]`: 32-bit digits, least first. The last may be signed.
 """
@@ -23,6 +24,8 @@ TINY_ENTRY = 2.0**-200
 TINY_WEIGHT = 2.0**-100
 _LIMB_SCALE = np.array([2.0 ** (-32 * k) for k in range(12)])
 BLOCK = 256  # rivals are scanned so many at a time
+_VALUE_BITS, _INDEX_BITS = 0x00FFFFFFFFF00000, 0xFFFFF  # the leading bits of a value, and room for its index
+_BELOW_ALL_VALUES = 2.0  # coarse values are at least 4 - 1.6
 
 
 @compiled
@@ -37,8 +40,8 @@ def _subtract(limbs: Ints, i: int, j: int, s: int) -> tuple[float, int]:
 
 
 @compiled
-def difference(limbs: Ints, i: int, j: int, row: Floats, places: Ints) -> float:
-    """Fill `row` with vector i minus vector j, scaled to size 1 with exact signs. Returns its maximum."""
+def difference(limbs: Ints, i: int, j: int, row: Floats, places: Ints) -> None:
+    """Fill `row` with vector i minus vector j, scaled to size 1 with exact signs."""
     n = limbs.shape[1]
     top = 0
     for s in range(n):
@@ -49,16 +52,13 @@ def difference(limbs: Ints, i: int, j: int, row: Floats, places: Ints) -> float:
         row[s] *= _LIMB_SCALE[min(top - places[s], 11)]
         size = max(size, abs(row[s]))
     if size == 0.0:
-        return 0.0
+        return
     scale = 1.0 / size
-    highest = -2.0
     for s in range(n):
         x = row[s] * scale
         if x != 0.0 and abs(x) < TINY_ENTRY:
             x = TINY_ENTRY if x > 0.0 else -TINY_ENTRY
         row[s] = x
-        highest = max(highest, x)
-    return highest
 
 
 @compiled
@@ -136,8 +136,8 @@ def _highest(bits: Ints) -> int:
     """The index of a nearly largest value. An integer maximum vectorises; a float one does not."""
     best = 0
     for j in range(bits.shape[0]):
-        best = max(best, (bits[j] & 0x00FFFFFFFFF00000) | j)
-    return best & 0xFFFFF
+        best = max(best, (bits[j] & _VALUE_BITS) | j)
+    return best & _INDEX_BITS
 
 
 @compiled
@@ -171,7 +171,7 @@ def find_threat(
     for s in range(belief.shape[0]):
         own += belief[s] * coarse[s, i]
     safe = own - (belief.shape[0] + 8) * COARSE_ERROR
-    values[i] = 2.0
+    values[i] = _BELOW_ALL_VALUES
     rivals = values[first:end]
     close = 0
     for j in range(end - first):
@@ -193,7 +193,7 @@ def _make_admissible(belief: Floats) -> bool:
     for s in range(belief.shape[0]):
         belief[s] = max(belief[s], TINY_WEIGHT)
         mass += belief[s]
-    return mass <= 1.5  # false for nan too
+    return mass <= 1.5  # then the unrounded sum is at most 1.6; false for nan too
 
 
 @inlined
@@ -239,7 +239,7 @@ def _rises(row: Floats) -> bool:
 
 
 @inlined
-def _rule(
+def _decide_one(
     limbs: Ints,
     coarse: Floats,
     groups: Ints,
@@ -247,18 +247,20 @@ def _rule(
     hint: Floats,
     belief: Floats,
     rivals: Ints,
-    table: Floats,
     rows: Floats,
     values: Floats,
-    indices: Ints,
+    places: Ints,
+    table: Floats,
+    tight: Ints,
+    proposal: Floats,
 ) -> int:
-    """Rule on one choice, leaving the last belief in `belief` and the tight rivals in `rivals`.
+    """Decide one choice, leaving the last belief in `belief` and the tight rivals in `rivals`.
 
     Wherever `rivals[k]` is not -1, `rows[k]` is the choice's row against that rival.
     """
     n = belief.shape[0]
-    row, weights = rows[n], rows[n + 1]
-    tight, places = indices[: 2 * n], indices[2 * n :]
+    row = rows[n]
+    copy, weights = proposal[0], proposal[1]
     for s in range(n):
         belief[s], rivals[s] = hint[s], -1
     g = choice.shape[0] - 1
@@ -276,7 +278,7 @@ def _rule(
             state = search.most_negative(table, tight)
             if state >= 0:
                 k = search.pin_to_zero(table, tight, state)
-                if k < 0:
+                if not 0 <= k < n:
                     break
                 rivals[k] = -1
                 continue
@@ -293,8 +295,10 @@ def _rule(
             rivals[0] = threat
             return LOSES
 
-        k = search.take_in(table, tight, row) if step > 0 else search.start(table, tight, row)
-        if k < 0:
+        for s in range(n):
+            copy[s] = row[s]
+        k = search.take_in(table, tight, copy) if step > 0 else search.start(table, tight, copy)
+        if not 0 <= k < n:
             break
         rivals[k] = threat
         for s in range(n):
@@ -316,13 +320,16 @@ def decide(
     verdicts: Ints,
     beliefs: Floats,
     rivals: Ints,
-    table: Floats,
     rows: Floats,
     values: Floats,
-    indices: Ints,
+    places: Ints,
+    table: Floats,
+    tight: Ints,
+    proposal: Floats,
 ) -> None:
-    """Rule on each choice, starting from its hint. The last four arrays are work space."""
+    """Decide each choice, starting from its hint. The last six arrays are work space: three of them for `search`."""
     for q in range(choices.shape[0]):
-        verdicts[q] = _rule(
-            limbs, coarse, groups, choices[q], hints[q], beliefs[q], rivals[q], table, rows, values, indices
+        choice, hint = choices[q], hints[q]
+        verdicts[q] = _decide_one(
+            limbs, coarse, groups, choice, hint, beliefs[q], rivals[q], rows, values, places, table, tight, proposal
         )

@@ -3,7 +3,7 @@
     g[a, o, i] = M(a, o) alpha_i,
 
 the plan (a, i_1 .. i_Z) has the vector r(., a) + sum over o of g[a, o, i_o].
-All of it is done in integers: one backup multiplies the denominator by `Dynamics.unit`.
+All of it is done in integers: one backup multiplies the denominator by `Dynamics.growth`.
 """
 
 from collections.abc import Callable, Iterable, Sequence

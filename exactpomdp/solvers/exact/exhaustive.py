@@ -64,4 +64,4 @@ def backup(dynamics: Dynamics, previous: VectorSet, geometry: Geometry) -> Stage
     check_growth(count, dynamics.state_count, MAX_ENTRIES)
     geometry.candidates += count
     action_sets = [_every_tree(dynamics.reward_vector(a, previous.denominator), table[a]) for a in dynamics.actions]
-    return pool(action_sets, dynamics.unit * previous.denominator, geometry, prune=False)
+    return pool(action_sets, dynamics.growth * previous.denominator, geometry, prune=False)

@@ -56,4 +56,4 @@ def action_sets(dynamics: Dynamics, previous: VectorSet, geometry: Geometry) -> 
 
 
 def backup(dynamics: Dynamics, previous: VectorSet, geometry: Geometry) -> Stage:
-    return pool(action_sets(dynamics, previous, geometry), dynamics.unit * previous.denominator, geometry)
+    return pool(action_sets(dynamics, previous, geometry), dynamics.growth * previous.denominator, geometry)

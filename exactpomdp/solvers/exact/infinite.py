@@ -56,12 +56,15 @@ class _Iteration:
     def __init__(self, dynamics: Dynamics, epsilon: Fraction, geometry: Geometry) -> None:
         self.dynamics = dynamics
         self.geometry = geometry
-        self.patience = 1 / (1 - dynamics.contraction)
-        self.largest_value = dynamics.largest_reward * self.patience or ONE
-        finest = min(epsilon, self.largest_value / 10**12) / self.patience**3
+        self.effective_horizon = 1 / (1 - dynamics.contraction)
+        self.largest_value = (dynamics.largest_reward * self.effective_horizon) or ONE
+        # An error on the grid grows by the effective horizon three times: in evaluation, in the shift, and in the
+        # width. These sizes affect only how soon the rounds end.
+        finest = min(epsilon, self.largest_value / 10**12) / self.effective_horizon**3
         self.grid: int = 10 ** max(0, _GUARD_DIGITS - rounded(finest, 1).adjusted())
-        self.digits = rounded(self.largest_value * self.grid * self.patience, 1).adjusted() + 5
-        self.noise = 1000 * self.patience**2 / self.grid
+        self.digits = rounded(self.largest_value * self.grid * self.effective_horizon, 1).adjusted() + 5
+        # A gain this small may be the grid's rounding alone, so it is time to try for the exact fixed point.
+        self.noise = 1000 * self.effective_horizon**2 / self.grid
 
     def first_round(self) -> Round:
         """Bounds that take no search: the lowest value that any policy can have, and what one backup adds to it."""
@@ -73,7 +76,7 @@ class _Iteration:
                 gains.append(Fraction(reward, dynamics.reward_scale) + kept * floor - floor)
         vectors = VectorSet.of([(floor,) * dynamics.state_count])
         lower = LowerBound.of([repeating(0, 0, dynamics.observation_count)], vectors, [0])
-        return Round(lower, RaisedEnvelope(lower.envelope, max(gains) * self.patience))
+        return Round(lower, RaisedEnvelope(lower.envelope, max(gains) * self.effective_horizon))
 
     def evaluate(self, plans: Sequence[Plan]) -> list[IntVector]:
         """Vectors on the grid that meet the invariant: a decimal solution, lowered by its exact defect."""
@@ -84,9 +87,9 @@ class _Iteration:
         vectors = [tuple(entries[i : i + size]) for i in range(0, len(entries), size)]
         defect = 0
         for vector, earned in zip(vectors, evaluation.step(dynamics, plans, vectors, self.grid)):
-            defect = max(defect, *(x * dynamics.unit - y for x, y in zip(vector, earned)))
+            defect = max(defect, *(x * dynamics.growth - y for x, y in zip(vector, earned)))
         # Lowering every entry by k lowers each right-hand side by at most c k.
-        shift = math.ceil(Fraction(defect, dynamics.unit) * self.patience)
+        shift = math.ceil(Fraction(defect, dynamics.growth) * self.effective_horizon)
         return [tuple([x - shift for x in vector]) for vector in vectors]
 
     def trimmed(self, plans: Sequence[Plan], loss: Fraction) -> tuple[LowerBound, list[int]]:
@@ -152,8 +155,8 @@ def rounds(
         lower, useful = iteration.trimmed(plans, loss)
         after = backup(dynamics, lower.envelope, geometry)
         delta = max(largest_gap(after, lower.envelope, geometry).amount, ZERO)
-        width = Fraction(rounded(delta * iteration.patience, 3, "ROUND_UP"))
-        if width <= best.upper.width:
+        width = Fraction(rounded(delta * iteration.effective_horizon, 3, "ROUND_UP"))
+        if width <= best.upper.offset:
             best = Round(lower, RaisedEnvelope(lower.envelope, width))
             yield best
         if progress:
@@ -164,12 +167,12 @@ def rounds(
                 yield optimum
             return
         if not is_close_enough:
-            is_close_enough = best.upper.width <= epsilon or (is_enough is not None and is_enough(best))
+            is_close_enough = best.upper.offset <= epsilon or (is_enough is not None and is_enough(best))
         if is_close_enough:
             if extra_rounds == _EXTRA_ROUNDS or len(useful) > _SMALL:
                 return
             extra_rounds += 1
 
         # Thinning twice by this much leaves most of the backup's gain, so the rounds converge.
-        loss = delta / iteration.patience / 8
+        loss = delta / iteration.effective_horizon / 8
         plans = iteration.improved(lower, useful, after.thinned(loss, geometry))

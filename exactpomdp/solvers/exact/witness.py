@@ -102,11 +102,11 @@ def action_set(
             program = advantage(candidate.vector, useful.vectors)
             added = search.add_best_tree(program.belief) if has_witness else None
             if watch:
-                delta = program.value / (dynamics.unit * previous.denominator)
+                delta = program.value / (dynamics.growth * previous.denominator)
                 watch(Trial(candidate, delta, normalised(program.belief), added, len(agenda)))
     return useful
 
 
 def backup(dynamics: Dynamics, previous: VectorSet, geometry: Geometry) -> Stage:
     sets = [action_set(dynamics, previous, geometry, a) for a in dynamics.actions]
-    return pool(sets, dynamics.unit * previous.denominator, geometry)
+    return pool(sets, dynamics.growth * previous.denominator, geometry)

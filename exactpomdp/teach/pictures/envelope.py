@@ -50,7 +50,7 @@ def _candidates(solution: Solved) -> _Candidates:
     useful = []
     for action_set in incremental.action_sets(dynamics, previous, Geometry()):
         useful += action_set.vectors
-    return _Candidates(VectorSet(tuple(useful), dynamics.unit * previous.denominator), are_all=False)
+    return _Candidates(VectorSet(tuple(useful), dynamics.growth * previous.denominator), are_all=False)
 
 
 def _best_actions(solution: Solved, lines: Sequence[Line]) -> dict[Line, Tie]:

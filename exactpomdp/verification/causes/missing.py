@@ -29,7 +29,7 @@ def missing_vectors(hunt: Hunt) -> str | None:
     # Each vector that is present stands for a box, within the tolerance of it.
     dynamics = hunt.problem.dynamics
     lows, highs = (tolerance.moved(output.vectors, sign, floor) for sign in (-1, +1))
-    denominator = lcm(lows.denominator, exact.denominator, dynamics.unit * reference.following.denominator)
+    denominator = lcm(lows.denominator, exact.denominator, dynamics.growth * reference.following.denominator)
     useful = exact.over(denominator)
     backups = [_Sums(_terms(dynamics, reference.following, a, denominator)) for a in dynamics.actions]
     for low, high in zip(lows.over(denominator), highs.over(denominator)):
@@ -48,7 +48,7 @@ def _is_between(low: IntVector, vector: IntVector, high: IntVector) -> bool:
 def _terms(dynamics: Dynamics, previous: VectorSet, a: int, denominator: int) -> list[Sequence[IntVector]]:
     """The sets from which a backup for action a takes one vector each: the reward, and each observation's."""
     reward = dynamics.reward_vector(a, previous.denominator)
-    scale = dynamics.unit * previous.denominator
+    scale = dynamics.growth * previous.denominator
     terms: list[Sequence[IntVector]] = [VectorSet((reward,), scale).over(denominator)]
     for branch in every_branch(dynamics, previous, a):
         clock.checkpoint()

@@ -13,7 +13,7 @@ from exactpomdp.model.belief import Belief
 from exactpomdp.rational import ZERO, Bounds, Vector
 from exactpomdp.values.bounds import PointBounds
 from exactpomdp.values.gaps import BoundedGap
-from exactpomdp.verification.outputs.base import Measurements, Output, Rule
+from exactpomdp.verification.outputs.base import Criterion, Measurements, Output
 from exactpomdp.verification.reference import Reference
 from exactpomdp.verification.report import Failure, Scope
 from exactpomdp.verification.terms import Terms
@@ -72,13 +72,13 @@ class Answers(Output, Generic[Answer]):
             return comparisons, False
         return comparisons, True
 
-    def rules(self, reference: Reference, terms: Terms) -> Iterator[Rule]:
+    def criteria(self, reference: Reference, terms: Terms) -> Iterator[Criterion]:
         tolerance = terms.tolerance_for(reference)
         comparisons, is_all = self._comparisons(reference)
         for is_low, applies in ((True, terms.claim.forbids_too_low), (False, terms.claim.forbids_too_high)):
             if applies:
                 position, excess = _worst([c.error(is_low).minus(tolerance.at(c.exact)) for c in comparisons])
-                yield Rule(excess, partial(self._failure, comparisons[position], is_low, reference))
+                yield Criterion(excess, partial(self._failure, comparisons[position], is_low, reference))
         if not (is_all and self.is_whole):
             raise TimeLimitError("some beliefs were not judged")
 

@@ -1,4 +1,4 @@
-"""What every kind of output provides: the claims that it can carry, the rules that test them, and its gaps."""
+"""What every kind of output provides: the claims that it can carry, the criteria that test them, and its gaps."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -15,8 +15,8 @@ from exactpomdp.verification.report import Failure, PolicyValue, Scope, Threshol
 from exactpomdp.verification.terms import Terms
 
 
-class Rule(NamedTuple):
-    """`excess` is how far the output goes beyond what the rule allows. At 0 or less, the rule holds."""
+class Criterion(NamedTuple):
+    """`excess` is how far the output goes beyond what the criterion allows. At 0 or less, the criterion holds."""
 
     excess: Bounds
     explain: Callable[[], Failure]
@@ -31,18 +31,18 @@ class Rule(NamedTuple):
 
 
 class Findings(NamedTuple):
-    """The rules that were tested. `is_complete` is False if the time ran out before the last."""
+    """The criteria that were tested. `is_complete` is False if the time ran out before the last."""
 
-    rules: list[Rule]
+    criteria: list[Criterion]
     is_complete: bool
 
     @classmethod
-    def of(cls, rules: Iterable[Rule], *, stop_at_failure: bool = False) -> "Findings":
+    def of(cls, criteria: Iterable[Criterion], *, stop_at_failure: bool = False) -> "Findings":
         tested = []
         try:
-            for rule in rules:
-                tested.append(rule)
-                if stop_at_failure and rule.is_broken:
+            for criterion in criteria:
+                tested.append(criterion)
+                if stop_at_failure and criterion.is_broken:
                     break
         except TimeLimitError:
             return cls(tested, is_complete=False)
@@ -50,9 +50,9 @@ class Findings(NamedTuple):
 
     @property
     def verdict(self) -> Verdict:
-        if any(rule.is_broken for rule in self.rules):
+        if any(criterion.is_broken for criterion in self.criteria):
             return "fail"
-        return "pass" if self.is_complete and all(rule.holds for rule in self.rules) else "undecided"
+        return "pass" if self.is_complete and all(criterion.holds for criterion in self.criteria) else "undecided"
 
 
 class Measurements(NamedTuple):
@@ -83,8 +83,8 @@ class Output(ABC):
         return Terms(options.claim or usual, options.tolerance, options.gap)
 
     @abstractmethod
-    def rules(self, reference: Reference, terms: Terms) -> Iterator[Rule]:
-        """The rules that the terms set for this output, tested one by one."""
+    def criteria(self, reference: Reference, terms: Terms) -> Iterator[Criterion]:
+        """The criteria that the terms set for this output, tested one by one."""
 
     @abstractmethod
     def measure(self, reference: Reference) -> Measurements: ...
@@ -93,7 +93,7 @@ class Output(ABC):
     def checks_actions(self, reference: Reference, terms: Terms) -> bool: ...
 
     def verdict(self, reference: Reference, terms: Terms) -> Verdict:
-        return Findings.of(self.rules(reference, terms), stop_at_failure=True).verdict
+        return Findings.of(self.criteria(reference, terms), stop_at_failure=True).verdict
 
     @property
     def beliefs(self) -> Sequence[Belief]:

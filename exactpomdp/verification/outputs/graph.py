@@ -12,7 +12,7 @@ from exactpomdp.rational import ZERO, Bounds
 from exactpomdp.values.gaps import BoundedGap
 from exactpomdp.values.vectors import VectorSet
 from exactpomdp.verification.options import Options
-from exactpomdp.verification.outputs.base import Measurements, Output, Rule
+from exactpomdp.verification.outputs.base import Criterion, Measurements, Output
 from exactpomdp.verification.reference import Problem, Reference
 from exactpomdp.verification.report import Failure, PolicyValue, Scope
 from exactpomdp.verification.terms import Terms
@@ -47,7 +47,7 @@ class Graph(Output):
         value = vectors.subset([first]).value(start)
         return first, value, reference.at_start.value.minus(Bounds.exactly(value)).positive_part()
 
-    def rules(self, reference: Reference, terms: Terms) -> Iterator[Rule]:
+    def criteria(self, reference: Reference, terms: Terms) -> Iterator[Criterion]:
         first, value, regret = self._run(reference)
         model = reference.problem.model
 
@@ -56,7 +56,7 @@ class Graph(Output):
             action, best = model.actions[self.plans[first].action], reference.best_actions(reference.problem.start)
             return Failure(message, model.start, value, reference.at_start.value, action, best)
 
-        yield Rule(regret.minus(terms.tolerance_for(reference).at(reference.at_start)), explain)
+        yield Criterion(regret.minus(terms.tolerance_for(reference).at(reference.at_start)), explain)
 
     def measure(self, reference: Reference) -> Measurements:
         first, value, regret = self._run(reference)

@@ -12,7 +12,7 @@ from exactpomdp.rational import ONE, Bounds, Vector, rounded, terminating
 from exactpomdp.values.gaps import BoundedGap
 from exactpomdp.values.vectors import VectorSet
 from exactpomdp.verification.options import LOWER, Options
-from exactpomdp.verification.outputs.base import Measurements, Output, Rule
+from exactpomdp.verification.outputs.base import Criterion, Measurements, Output
 from exactpomdp.verification.reference import Reference
 from exactpomdp.verification.report import Failure, Scope, Threshold
 from exactpomdp.verification.terms import Terms
@@ -50,21 +50,21 @@ class Vectors(Output):
         has_steps = reference.problem.objective.horizon != 0
         return self.actions is not None and terms.claim.forbids_too_high and has_steps
 
-    def rules(self, reference: Reference, terms: Terms) -> Iterator[Rule]:
+    def criteria(self, reference: Reference, terms: Terms) -> Iterator[Criterion]:
         tolerance = terms.tolerance_for(reference)
         if terms.claim.forbids_too_low:
             gap = tolerance.low_edge(reference.value).exceeds(self.highest)
-            yield Rule(gap.bounds, partial(self._too_low, reference, gap.belief))
+            yield Criterion(gap.bounds, partial(self._too_low, reference, gap.belief))
         if terms.claim.forbids_too_high:
             gap = tolerance.high_edge(reference.value).exceeded_by(self.lowest)
-            yield Rule(gap.bounds, partial(self._too_high, reference, gap.belief))
-        yield from self._gap_rules(reference, terms)
+            yield Criterion(gap.bounds, partial(self._too_high, reference, gap.belief))
+        yield from self._gap_criteria(reference, terms)
         if self.actions is not None and self.checks_actions(reference, terms):
             for a in sorted(set(self.actions)):
                 labelled = [i for i, label in enumerate(self.actions) if label == a]
-                yield self._action_rule(a, labelled, reference, tolerance)
+                yield self._action_criterion(a, labelled, reference, tolerance)
 
-    def _gap_rules(self, reference: Reference, terms: Terms) -> Iterator[Rule]:
+    def _gap_criteria(self, reference: Reference, terms: Terms) -> Iterator[Criterion]:
         """A bound must come close at the start belief, from whichever side it is on."""
         allowed = terms.gap_for(reference)
         if allowed is None:
@@ -74,17 +74,17 @@ class Vectors(Output):
         opening = f"At the start belief the gap may be {allowed.describe()}, but the output"
         if terms.claim.forbids_too_high:
             shortfall = optimum.minus(Bounds.exactly(self.highest.value(start)))
-            yield Rule(shortfall.minus(allowed), partial(self._too_low, reference, where, opening))
+            yield Criterion(shortfall.minus(allowed), partial(self._too_low, reference, where, opening))
         if terms.claim.forbids_too_low:
             surplus = Bounds.exactly(self.lowest.value(start)).minus(optimum)
-            yield Rule(surplus.minus(allowed), partial(self._too_high, reference, where, opening))
+            yield Criterion(surplus.minus(allowed), partial(self._too_high, reference, where, opening))
 
-    def _action_rule(self, a: int, labelled: list[int], reference: Reference, tolerance: Tolerance) -> Rule:
+    def _action_criterion(self, a: int, labelled: list[int], reference: Reference, tolerance: Tolerance) -> Criterion:
         """No vector may promise more than its own action can earn."""
         model = reference.problem.model
         if a == len(model.actions):
             message = f"A vector is labelled {a}, but the actions are numbered from 0 to {a - 1}"
-            return Rule(Bounds.exactly(ONE), partial(self._failure, message, reference, model.start))
+            return Criterion(Bounds.exactly(ONE), partial(self._failure, message, reference, model.start))
         gap = tolerance.high_edge(reference.q_functions[a]).exceeded_by(self.lowest.subset(labelled))
 
         def explain() -> Failure:
@@ -94,7 +94,7 @@ class Vectors(Output):
             message = f"A vector labelled {name} is above that action's Q-value by {amount}"
             return Failure(message, gap.belief, given, exact, name, reference.best_actions(belief))
 
-        return Rule(gap.bounds, explain)
+        return Criterion(gap.bounds, explain)
 
     def _shortfall(self, reference: Reference, where: Vector) -> Bounds:
         belief = Belief.of(where)
