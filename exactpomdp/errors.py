@@ -46,6 +46,10 @@ class ImpossibleObservationError(InputError):
     """A belief was updated on an observation of probability zero."""
 
 
+class NotOfferedError(InputError):
+    """An action was taken in a state that does not offer it."""
+
+
 class LimitError(ExactPOMDPError):
     """The work asked for passes a stated limit."""
 

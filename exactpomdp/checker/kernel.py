@@ -31,6 +31,11 @@ states. A vector v is a column of values, one for each state, and b . v is its v
 The optimum of horizon h is H applied h times to the envelope of the terminal vectors. If the contraction
 is below 1, the infinite-horizon optimum is the limit of that as h grows, whatever the terminal vectors.
 
+Two things are optional. Part of the state may be seen before the first step: the start belief then falls into
+parts, and its value is the sum of theirs. And an action may not be offered in a state, which an empty row of T
+shows. It is then given the T and O of the state's first offered action, and `rule_faces` shows that this
+changes no optimal value at the beliefs that can occur.
+
 The rules work on integers. Each set of vectors is held as numerators over one positive denominator,
 its unit, and vectors are compared only when they have the same unit.
 """
@@ -93,6 +98,7 @@ class Model(NamedTuple):
     T: list[list[Row]]  # T[a][s] is a row over the next states
     O: list[list[Row]]  # O[a][t] is a row over the observations  # noqa: E741
     r: Vectors  # r[a][s]
+    seen: list[int]  # by state: a number for what is seen of it before the first step
 
 
 class Plan(NamedTuple):
@@ -193,6 +199,7 @@ class Certificate(NamedTuple):
     model: Model
     claims: list[Claim]
     model_lines: list[str]  # the model as it is written, for --print-model
+    faces: list[set[int]]  # the evidence of `rule_faces`; none if every action is offered everywhere
 
 
 # 3. Parsing. Only this section touches JSON. It checks types, and every length that the model's sizes fix.
@@ -235,6 +242,13 @@ def read_fields(item: object, names: str, where: str) -> list[object]:
     if not isinstance(item, dict) or set(item) != set(names.split()):
         raise Rejected(f"{where}: expected the fields: {names}")
     return [item[name] for name in names.split()]
+
+
+def take_optional(item: object, name: str) -> tuple[object, object]:
+    """The object without this field, and the field's value. That is None if it is absent."""
+    if not isinstance(item, dict):
+        return item, None
+    return {key: value for key, value in item.items() if key != name}, item.get(name)
 
 
 def read_list(item: object, length: int | None, where: str) -> list[object]:
@@ -302,7 +316,7 @@ def read_names(item: object, where: str) -> list[str]:
 def read_sparse_row(item: object, length: int, where: str) -> Row:
     row = []
     last = -1
-    for entry, place in some_entries(item, where):
+    for entry, place in entries(item, None, where):
         position, probability = read_list(entry, 2, place)
         i = read_index(position, place)
         require(last < i < length, place, f"expected an index above the one before it, and below {length}")
@@ -311,7 +325,7 @@ def read_sparse_row(item: object, length: int, where: str) -> Row:
     return tuple(row)
 
 
-def read_model(item: object, read_row: Callable[[object, int, str], Row]) -> Model:
+def read_model(item: object, read_row: Callable[[object, int, str], Row], seen: object = None) -> Model:
     fields = read_fields(item, "states actions observations discount start T O r", "model")
     state_names, action_names, observation_names, discount, start, transition, observation, rewards = fields
     states = read_names(state_names, "model.states")
@@ -333,6 +347,7 @@ def read_model(item: object, read_row: Callable[[object, int, str], Row]) -> Mod
         T=read_table(transition, len(states), "model.T"),
         O=read_table(observation, len(observations), "model.O"),
         r=tuple(read_numbers(row, len(states), place) for row, place in entries(rewards, len(actions), "model.r")),
+        seen=[0] * len(states) if seen is None else read_indices(seen, len(states), "model.seen"),
     )
 
 
@@ -452,9 +467,19 @@ CLAIM_READERS: dict[str, Callable[[object, Model, str], Claim]] = {
 }
 
 
-def read_version_2(data: object) -> tuple[Model, list[Claim]]:
+def read_faces(item: object, model: Model) -> list[set[int]]:
+    faces = []
+    for face, place in some_entries(item, "faces"):
+        faces.append({read_index(s, place) for s, _ in some_entries(face, place)})
+        require(max(faces[-1]) < len(model.states), place, "there is no such state")
+    return faces
+
+
+def read_version_2(data: object) -> tuple[Model, list[Claim], list[set[int]]]:
+    data, written_faces = take_optional(data, "faces")
     _, _, written_model, written_claims = read_fields(data, "format version model claims", "certificate")
-    model = read_model(written_model, read_sparse_row)
+    written_model, seen = take_optional(written_model, "seen")
+    model = read_model(written_model, read_sparse_row, seen)
     claims = []
     for item, where in some_entries(written_claims, "claims"):
         kind = item.get("kind") if isinstance(item, dict) else None
@@ -463,7 +488,7 @@ def read_version_2(data: object) -> tuple[Model, list[Claim]]:
         if kind not in CLAIM_READERS:
             raise Refused(f"{where}: its kind is unknown: this checker reads {', '.join(CLAIM_READERS)}")
         claims.append(CLAIM_READERS[kind](item, model, where))
-    return model, claims
+    return model, claims, [] if written_faces is None else read_faces(written_faces, model)
 
 
 # Version 1 has dense rows, and one untagged claim that stands for two or three of the records above.
@@ -522,9 +547,9 @@ def parse(data: object) -> Certificate:
     version = data.get("version")
     if type(version) is not int or version not in (1, VERSION):
         raise Refused(f"its version is unknown: this checker reads versions 1 and {VERSION}")
-    model, claims = read_version_1(data) if version == 1 else read_version_2(data)
+    model, claims, faces = (*read_version_1(data), []) if version == 1 else read_version_2(data)
     model_lines = [f"{name}: {json.dumps(part)}" for name, part in data["model"].items()]
-    return Certificate(model, claims, model_lines)
+    return Certificate(model, claims, model_lines, faces)
 
 
 # 4. Rules. First comes the arithmetic that they share.
@@ -633,11 +658,30 @@ def add_into(total: list[int], states: Iterable[int], projection: Vector) -> Non
         total[s] += x
 
 
+def find_stand_ins(model: Model) -> list[list[int]]:
+    """By action and state: the action itself where it is offered, and otherwise the first action that is."""
+    firsts = []
+    for s, rows in enumerate(zip(*model.T, strict=True)):
+        offered = [a for a, row in enumerate(rows) if row]
+        require(len(offered) > 0, "model.T", f"state {s} offers no action")
+        firsts.append(offered[0])
+    return [[a if row else firsts[s] for s, row in enumerate(rows)] for a, rows in enumerate(model.T)]
+
+
+def start_parts(model: Model) -> list[Row]:
+    """The start belief, split by what is seen before the first step."""
+    parts = defaultdict(list)
+    for s, p in model.start:
+        parts[model.seen[s]].append((s, p))
+    return [tuple(part) for part in parts.values()]
+
+
 def build_dynamics(model: Model) -> Dynamics:
     """M(a, o)[s][t] = discount * T[a][s][t] * O[a][t][o], formed only where T and O are both nonzero."""
+    stand_ins = find_stand_ins(model)
     products = 0
-    for transition_rows, observation_rows in zip(model.T, model.O, strict=True):
-        products += sum(len(observation_rows[t]) for t, _ in chain(*transition_rows))
+    for by_state in stand_ins:
+        products += sum(len(model.O[b][t]) for s, b in enumerate(by_state) for t, _ in model.T[b][s])
     if products > MAX_PRODUCTS:
         raise Refused(f"the nonzero products of T and O are past the limit of {MAX_PRODUCTS:,}")
 
@@ -651,13 +695,13 @@ def build_dynamics(model: Model) -> Dynamics:
 
     matrices = []
     largest_row_sum = 0
-    for transition_rows, observation_rows in zip(model.T, model.O, strict=True):
-        seen_in = [row_over(row, observation_unit) for row in observation_rows]
+    sensor = [[row_over(row, observation_unit) for row in rows] for rows in model.O]
+    for by_state in stand_ins:
         by_observation: dict[int, Matrix] = defaultdict(dict)
-        for s, row in enumerate(transition_rows):
+        for s, b in enumerate(by_state):
             row_sum = 0
-            for t, p in row_over(row, transition_unit):
-                for o, q in seen_in[t]:
+            for t, p in row_over(model.T[b][s], transition_unit):
+                for o, q in sensor[b][t]:
                     entry = factor * p * q
                     by_observation[o].setdefault(s, []).append((t, entry))
                     row_sum += entry
@@ -666,33 +710,75 @@ def build_dynamics(model: Model) -> Dynamics:
     return Dynamics(scale, numerators_over(model.r, scale), matrices, Fraction(largest_row_sum, scale))
 
 
-def rows_of(model: Model) -> Iterator[tuple[Row, str]]:
+def rows_of(model: Model, has_faces: bool) -> Iterator[tuple[Row, str]]:
+    """Every row, less those of actions that are not offered. Only a certificate with faces may have such actions."""
     yield model.start, "model.start"
     for name, table in ("T", model.T), ("O", model.O):
         for a, rows in enumerate(table):
             for s, row in enumerate(rows):
-                yield row, f"model.{name}[{a}][{s}]"
+                if row or name == "O" or not has_faces:
+                    yield row, f"model.{name}[{a}][{s}]"
 
 
-def rule_model(model: Model) -> None:
+def rule_model(model: Model, has_faces: bool) -> None:
     """The discount is in [0, 1], the listed probabilities are positive, and each row sums to within 1e-5 of 1.
 
     So no M(a, o) has a negative entry, and H is monotone. No other rule assumes that a row sums to 1.
     """
     require(0 <= model.discount <= 1, "model.discount", "it is outside [0, 1]")
-    for row, where in rows_of(model):
+    for row, where in rows_of(model, has_faces):
         require(all(p > 0 for _, p in row), where, "a probability is negative, or is a listed zero")
         require(abs(mass(row) - 1) <= Fraction(1, 100_000), where, "a row of probabilities does not sum to 1")
 
 
-def rule_value(start: Row, vectors: list[Vector], unit: int, value: Fraction, where: str) -> None:
-    """`value` is the largest start . v among the vectors.
+def rule_faces(model: Model, faces: list[set[int]]) -> None:
+    """Each face is a set of states. At any belief within a face, actions that are not offered change no optimal value.
 
-    That is the definition of their envelope at the start belief.
+    Each part of the start belief lies within a face. In a face, an action that some state does not offer does the same
+    as the first one that all offer, and earns no more, so a policy loses nothing by taking that one instead. And each
+    action that all offer leads, whatever is observed, to a belief within a face again.
     """
-    start_unit = common_denominator(p for _, p in start)
-    weights = row_over(start, start_unit)
-    height = max(sum(w * vector[s] for s, w in weights) for vector in vectors)
+    stand_ins = find_stand_ins(model)
+    holding = defaultdict(list)
+    for face in faces:
+        for s in face:
+            holding[s].append(face)
+
+    def require_within_a_face(states: set[int], where: str) -> None:
+        require(any(states <= face for face in holding[min(states)]), where, "no face holds the states that can occur")
+
+    def outcomes(a: int, s: int) -> list[tuple[int, Fraction, Row]]:
+        b = stand_ins[a][s]
+        return [(t, p, model.O[b][t]) for t, p in model.T[b][s]]
+
+    for part in start_parts(model):
+        require_within_a_face({s for s, _ in part}, "model.start")
+    for k, face in enumerate(faces):
+        offered = [a for a, rows in enumerate(model.T) if all(rows[s] for s in face)]
+        require(len(offered) > 0, f"faces[{k}]", "no action is offered in all of its states")
+        for a in set(range(len(model.actions))) - set(offered):
+            for s in face:
+                is_no_better = outcomes(a, s) == outcomes(offered[0], s) and model.r[a][s] <= model.r[offered[0]][s]
+                require(is_no_better, f"faces[{k}], action {a}", "it is not offered, and is no mere stand-in")
+        for a in offered:
+            possible = defaultdict(set)
+            for t in {t for s in face for t, _ in model.T[a][s]}:
+                for o, _ in model.O[a][t]:
+                    possible[o].add(t)
+            for o, states in possible.items():
+                require_within_a_face(states, f"faces[{k}], action {a}, observation {o}")
+
+
+def rule_value(model: Model, vectors: list[Vector], unit: int, value: Fraction, where: str) -> None:
+    """`value` is the largest part . v among the vectors, summed over the parts of the start belief.
+
+    With one part, that is the definition of their envelope there. With several, each may take its own best vector.
+    """
+    start_unit = common_denominator(p for _, p in model.start)
+    height = 0
+    for part in start_parts(model):
+        weights = row_over(part, start_unit)
+        height += max(sum(w * vector[s] for s, w in weights) for vector in vectors)
     require(value == Fraction(height, start_unit * unit), where, "it is not the value at the start belief")
 
 
@@ -902,7 +988,7 @@ def prove_finite_optimum(claim: FiniteOptimum, model: Model, dynamics: Dynamics)
     for i, (stated, proved) in enumerate(zip(claim.vectors, vectors, strict=True)):
         is_equal = all(x.numerator * unit == y * x.denominator for x, y in zip(stated, proved, strict=True))
         require(is_equal, f"{claim.where}.vectors[{i}]", "it is not its plan's vector")
-    rule_value(model.start, vectors, unit, claim.value, f"{claim.where}.value")
+    rule_value(model, vectors, unit, claim.value, f"{claim.where}.value")
 
 
 def prove_lower_bound(claim: LowerBound, model: Model, dynamics: Dynamics) -> None:
@@ -924,7 +1010,7 @@ def prove_lower_bound(claim: LowerBound, model: Model, dynamics: Dynamics) -> No
         earned = rule_plan(backup, plan, here)
         is_earned = all(x <= y for x, y in zip(stated, earned, strict=True))
         require(is_earned, here, "its vector exceeds what its plan earns")
-    rule_value(model.start, numerators_over(claim.vectors, unit), unit, claim.value, f"{claim.where}.value")
+    rule_value(model, numerators_over(claim.vectors, unit), unit, claim.value, f"{claim.where}.value")
 
 
 def prove_upper_bound(claim: UpperBound, model: Model, dynamics: Dynamics) -> None:
@@ -943,7 +1029,7 @@ def prove_upper_bound(claim: UpperBound, model: Model, dynamics: Dynamics) -> No
 
     # The start belief is taken as written, so its weights need not sum to exactly 1.
     envelope_at_start = claim.value - claim.width * mass(model.start)
-    rule_value(model.start, backup.previous, unit, envelope_at_start, f"{claim.where}.value")
+    rule_value(model, backup.previous, unit, envelope_at_start, f"{claim.where}.value")
 
 
 def prove_minimal(claim: Minimal) -> None:
@@ -979,12 +1065,23 @@ def name_vectors(claim: Claim, shared: bool) -> str:
     return f"the {len(claim.vectors)} vectors of {claim.where}"
 
 
-def describe_model(model: Model) -> str:
+def describe_model(model: Model, faces: list[set[int]]) -> list[str]:
     sizes = f"{len(model.states)} states, {len(model.actions)} actions, {len(model.observations)} observations"
     sentence = f"The model in the certificate has {sizes} and discount {show(model.discount)}."
-    if all(mass(row) == 1 for row, _ in rows_of(model)):
-        return sentence
-    return f"{sentence} Some of its rows miss 1, and are taken as written."
+    if any(mass(row) != 1 for row, _ in rows_of(model, bool(faces))):
+        sentence += " Some of its rows miss 1, and are taken as written."
+    sentences = [sentence]
+    if len(set(model.seen)) > 1:
+        sentences.append(
+            "Part of the state is seen before the first step. An envelope gives the value once that has been seen, "
+            "and the value at the start belief is the mean over what can be seen."
+        )
+    if faces:
+        sentences.append(
+            "Where an action is not offered, it counts below as a copy of one that is, and earns no more. That changes "
+            f"no optimal value at the beliefs within the {len(faces)} faces, which include all that can occur."
+        )
+    return sentences
 
 
 def describe_minimal(claim: Minimal, shared: bool) -> str:
@@ -1072,13 +1169,15 @@ STANDARD_OUTPUT, STANDARD_ERROR = 1, 2
 def check(certificate: Certificate) -> list[str]:
     """What the certificate proves, in sentences. Raises `Rejected` at the first step that fails, or `Refused`."""
     model, claims = certificate.model, certificate.claims
-    rule_model(model)
+    rule_model(model, bool(certificate.faces))
     dynamics = build_dynamics(model)
+    if certificate.faces:
+        rule_faces(model, certificate.faces)
     for claim in claims:
         prove(claim, model, dynamics)
 
     shared = all(claim.vectors == claims[0].vectors for claim in claims)
-    sentences = [describe_model(model)]
+    sentences = describe_model(model, certificate.faces)
     for claim in claims:
         sentences.extend(describe_claim(claim, shared))
     return sentences + describe_together(model, claims, shared)

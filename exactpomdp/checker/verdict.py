@@ -48,7 +48,8 @@ def _as_record(model: POMDP) -> kernel.Model:
         start=model.start_row,
         T=[list(rows) for rows in model.transition_rows],
         O=[list(rows) for rows in model.observation_rows],
-        r=model.r,
+        r=model.completed_r,
+        seen=model.sight_numbers,
     )
 
 
@@ -66,6 +67,9 @@ def _first_difference(theirs: kernel.Model, ours: kernel.Model) -> str | None:
     """The two models must have the same numbers of states, actions and observations."""
     if theirs.discount != ours.discount:
         return f"its discount is {brief(theirs.discount)}, not {brief(ours.discount)}"
+    pairs = set(zip(theirs.seen, ours.seen, strict=True))
+    if not len(pairs) == len(set(theirs.seen)) == len(set(ours.seen)):
+        return "another part of its state is seen before the first step"
     for (name, their_row), (_, our_row) in zip(_named_rows(theirs), _named_rows(ours), strict=True):
         their_entries, our_entries = dict(their_row), dict(our_row)
         for i in sorted(their_entries.keys() | our_entries.keys()):

@@ -40,6 +40,7 @@ def seconds(word: str) -> float:
 def _add_reading(command: ArgumentParser) -> None:
     command.add_argument("--discount", type=number, metavar="G", help="replace the model's discount")
     command.add_argument("--as-written", action="store_true", help="keep rows that just miss 1, as pomdp-solve does")
+    command.add_argument("--final", action="append", metavar="STATE", help="a run ends in this state (may be repeated)")
 
 
 def _add_model(command: ArgumentParser) -> None:

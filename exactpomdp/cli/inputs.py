@@ -12,13 +12,15 @@ from exactpomdp.formats.models import parse_model
 from exactpomdp.model.base import Model
 from exactpomdp.model.mdp import MDP
 from exactpomdp.model.pomdp import POMDP
-from exactpomdp.rational import Vector, pretty
+from exactpomdp.rational import Vector
 
 
 def load_model(options: Namespace) -> POMDP | MDP:
     try:
         with clock.grace():
             model = _read_model(options)
+            if options.final:
+                model = model.with_final(options.final)
     except TimeLimitError:
         raise TimeLimitError(f"the time limit was reached while {options.model} was being read") from None
     if model.adjustments:
@@ -27,7 +29,7 @@ def load_model(options: Namespace) -> POMDP | MDP:
         if count == 1:
             rows = "1 row missed 1 and was divided by its sum"
         worst = max(model.adjustments, key=lambda change: abs(change.sum - 1))
-        notice(f"{rows} ({worst.row} sums to {pretty(worst.sum)}); --as-written keeps them")
+        notice(f"{rows} ({worst}); --as-written keeps them")
     return model
 
 

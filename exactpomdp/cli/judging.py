@@ -41,9 +41,9 @@ def check(options: Namespace) -> int:
 
     if options.tiger == (options.certificate is not None):
         raise InputError("give either a certificate or --tiger")
-    if options.model is None and (options.discount is not None or options.as_written):
+    if options.model is None and (options.discount is not None or options.as_written or options.final):
         if not options.tiger:
-            raise InputError("--discount and --as-written describe --model, which was not given")
+            raise InputError("--discount, --as-written and --final describe --model, which was not given")
         options.model = "tiger"
     model = None if options.model is None else inputs.load_pomdp(options)
     with Progress("checking"):

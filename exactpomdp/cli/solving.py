@@ -116,22 +116,27 @@ def value(options: Namespace) -> int:
         belief, terminal = inputs.read_belief(options.belief, model), inputs.load_terminal(options, model)
         with Progress("following the beliefs"):
             found = recursion.value(model, horizon=options.horizon, belief=belief, terminal=terminal)
-    data = {
-        "value": text(found.value),
-        "q_values": {action: text(q) for action, q in found.q_values.items()},
-        "best_actions": found.best_actions,
-    }
-    console.emit(options, lambda: data, lambda: _describe_value(model, belief, options.horizon, found))
+    console.emit(options, lambda: _value_summary(found), lambda: _describe_value(model, belief, options.horizon, found))
     return console.DONE
+
+
+def _value_summary(found: recursion.BeliefValue) -> dict[str, object]:
+    if found.first_sights:
+        sights = [{"seen": label, **_value_summary(after)} for label, after in found.first_sights.items()]
+        return {"value": text(found.value), "q_values": None, "best_actions": None, "first_sights": sights}
+    q_values = {action: text(q) for action, q in found.q_values.items()}
+    return {"value": text(found.value), "q_values": q_values, "best_actions": found.best_actions}
 
 
 def _describe_value(model: POMDP, belief: Vector, horizon: int, found: recursion.BeliefValue) -> Document:
     document, word = Document(), value_word(model)
     facts = [["horizon", str(horizon)], [word, pretty(as_spoken(model, found.value))]]
     document.table(["belief", model.describe(belief, 8)], facts)
-    lines = []
-    for action, q in found.q_values.items():
-        lines.append([action, pretty(as_spoken(model, q)), "best" if action in found.best_actions else ""])
-    if lines:
-        document.table(["action", f"Q-{word}", ""], lines)
+    for label, after in (found.first_sights or {"": found}).items():
+        lines = []
+        for action, q in after.q_values.items():
+            lines.append([action, pretty(as_spoken(model, q)), "best" if action in after.best_actions else ""])
+        if lines:
+            header = f"action on first seeing {label}" if found.first_sights else "action"
+            document.table([header, f"Q-{word}", ""], lines)
     return document

@@ -17,6 +17,7 @@ from exactpomdp.files import write_atomically
 from exactpomdp.formats import pg
 from exactpomdp.model.pomdp import POMDP
 from exactpomdp.policy.graph import PlanGraph
+from exactpomdp.policy.tree import PolicyTree
 from exactpomdp.rational import Vector
 from exactpomdp.render.diagram import IMAGE_FORMATS, TEXT_FORMATS
 from exactpomdp.render.document import format_for
@@ -106,10 +107,15 @@ def _explain_witness(job: _Job) -> teach.Document:
     )
 
 
+def _tree(job: _Job, action: str | None = None) -> PolicyTree:
+    job.model.only_part(job.model.sparse_belief(job.belief))  # a belief with no tree is refused before solving
+    tree = job.finite_solution().tree(belief=job.belief, action=action)
+    return tree.trim(job.model, job.belief) if job.model.final_indices else tree
+
+
 def _explain_tree(job: _Job) -> teach.Document:
-    belief = job.belief
-    tree = job.finite_solution().tree(belief=belief, action=job.options.action)
-    return teach.explain_tree(job.model, tree, belief=belief, rows=job.rows(teach.ROWS))
+    tree = _tree(job, job.options.action)
+    return teach.explain_tree(job.model, tree, belief=job.belief, rows=job.rows(teach.ROWS))
 
 
 def _explain_update(job: _Job) -> teach.Document:
@@ -135,8 +141,7 @@ def _draw_value(job: _Job) -> teach.Picture:
 
 
 def _draw_tree(job: _Job) -> teach.Diagram:
-    belief = job.belief
-    return teach.draw_tree(job.model, job.finite_solution().tree(belief=belief))
+    return teach.draw_tree(job.model, _tree(job))
 
 
 def _draw_policy(job: _Job) -> teach.Diagram:

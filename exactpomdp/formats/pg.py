@@ -68,7 +68,7 @@ def pg_text(source: PlanGraph | FiniteSolution | InfiniteSolution) -> str:
     if isinstance(source, FiniteSolution):
         plans = [tied[0] for tied in source.stage.plans if tied]
     elif isinstance(source, InfiniteSolution):
-        plans = source.lower.plans
+        plans = source.graph.nodes
     else:
         plans = source.nodes
     lines = []

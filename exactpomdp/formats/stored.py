@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 from fractions import Fraction
 from itertools import pairwise
 from typing import Any, TypeAlias, get_args
@@ -10,12 +11,15 @@ from exactpomdp.errors import FormatError, InputError, LimitError, expect
 from exactpomdp.files import FilePath, located, parse_json, read_text, write_atomically
 from exactpomdp.formats.pomdp_writer import plain_rewards
 from exactpomdp.geometry.engine import Effort
+from exactpomdp.model.declarations import declare
+from exactpomdp.model.specification import specify
+from exactpomdp.model.validation import validate
 from exactpomdp.model.mdp import MDP
 from exactpomdp.model.pomdp import POMDP
 from exactpomdp.model.rewards import Table
 from exactpomdp.policy.graph import PlanGraph
 from exactpomdp.policy.plan import Plan
-from exactpomdp.rational import clip, exact, read_vectors, terminating, text, texts
+from exactpomdp.rational import clip, exact, read_vectors, spelled, terminating, text, texts
 from exactpomdp.rational.reading import MAX_DIGITS
 from exactpomdp.solvers.stopping import AnySolution
 from exactpomdp.values.bounds import LowerBound, RaisedEnvelope
@@ -25,7 +29,8 @@ from exactpomdp.values.stage import Stage
 from exactpomdp.values.vectors import VectorSet
 
 FORMAT = "exactpomdp-solution"
-VERSION = 1
+VERSIONS = (1, 2)
+_DECLARATIONS = ("seen", "offered", "final")  # the fields that version 2 adds to the model
 
 Fields: TypeAlias = dict[str, object]
 Parsed: TypeAlias = Any  # JSON from a user's file
@@ -43,7 +48,7 @@ def storable(values: Iterable[Fraction]) -> list[str]:
     return words
 
 
-def _encode_model(model: POMDP) -> Fields:
+def _encode_model(model: POMDP | MDP, transition: Table, sensor: Table) -> Fields:
     def number(p: Fraction) -> str:
         # Only a row of decimals may miss 1, so the rows of a model as written must stay decimals.
         decimal = None if model.is_rescaled else terminating(p)
@@ -52,16 +57,23 @@ def _encode_model(model: POMDP) -> Fields:
     def encoded(table: Table) -> object:
         return [[[[i, number(p)] for i, p in row] for row in rows] for rows in table]
 
-    return {
+    declared: Fields = {}
+    if isinstance(model, POMDP) and model.seen is not None:
+        declared["seen"] = model.seen
+    if model.offered is not None:
+        declared["offered"] = list(map(sorted, model.offered))
+    if model.specification.final:
+        declared["final"] = sorted(model.specification.final)
+    return declared | {
         "states": model.states,
         "actions": model.actions,
-        "observations": model.observations,
+        "observations": model.specification.observations,
         "discount": text(model.discount),
         "values": model.values,
         "as_written": not model.is_rescaled,
         "start": list(map(number, model.start)),
-        "T": encoded(model.transition_rows),
-        "O": encoded(model.observation_rows),
+        "T": encoded(transition),
+        "O": encoded(sensor),
         "R": list(map(texts, plain_rewards(model))),
     }
 
@@ -72,9 +84,10 @@ def _encode_stage(plans: _Plans, effort: Effort) -> Fields:
 
 def _encode_mdp(solution: MDPSolution) -> Fields:
     mdp = solution.model
+    tables = validate(mdp.specification, rescale=mdp.is_rescaled)
     return {
         "kind": "mdp",
-        "model": _encode_model(POMDP.from_specification(mdp.specification, as_written=not mdp.is_rescaled)),
+        "model": _encode_model(mdp, tables.transition, tables.sensor),
         "horizon": solution.horizon,
         "estimate": storable(solution.estimate),
         "q": list(map(storable, solution.q)),
@@ -87,7 +100,7 @@ def _encode_finite(solution: FiniteSolution) -> Fields:
     # Plans determine the vectors and are far shorter, so a long run is saved at once.
     return {
         "kind": "finite",
-        "model": _encode_model(solution.model),
+        "model": _encode_model(solution.model, solution.model.transition_rows, solution.model.observation_rows),
         "method": solution.method,
         "terminal": list(map(storable, solution.stages[0])),
         "stages": [_encode_stage(stage.plans, stage.effort) for stage in solution.stages[1:]],
@@ -101,7 +114,7 @@ def _encode_infinite(solution: InfiniteSolution) -> Fields:
         plans = tuple((Plan(tied[0].action, ()),) for tied in plans)
     return {
         "kind": "infinite",
-        "model": _encode_model(solution.model),
+        "model": _encode_model(solution.model, solution.model.transition_rows, solution.model.observation_rows),
         "width": text(solution.width),
         "nodes": solution.lower.plans,
         "node_vectors": list(map(storable, solution.lower.node_vectors)),
@@ -110,7 +123,8 @@ def _encode_infinite(solution: InfiniteSolution) -> Fields:
     }
 
 
-def solution_text(solution: AnySolution) -> str:
+def solution_text(solution: AnySolution, notes: Fields | None = None) -> str:
+    """`notes` come first in the file, after its format and version. Loading ignores them."""
     expect(solution, AnySolution, "a solution")
     if isinstance(solution, MDPSolution):
         fields = _encode_mdp(solution)
@@ -118,8 +132,10 @@ def solution_text(solution: AnySolution) -> str:
         fields = _encode_finite(solution)
     else:
         fields = _encode_infinite(solution)
-    head: Fields = {"format": FORMAT, "version": VERSION, "status": solution.status}
-    return json.dumps(head | fields, separators=(",", ":")) + "\n"
+    model = solution.model
+    has_declarations = model.offered or model.specification.final or (isinstance(model, POMDP) and model.seen)
+    head: Fields = {"format": FORMAT, "version": 2 if has_declarations else 1, **(notes or {})}
+    return json.dumps(head | {"status": solution.status} | fields, separators=(",", ":")) + "\n"
 
 
 def save_solution(solution: AnySolution, path: FilePath) -> None:
@@ -129,12 +145,13 @@ def save_solution(solution: AnySolution, path: FilePath) -> None:
 # Reading
 
 
-def _decode_model(data: Parsed) -> POMDP:
+def _decode_model(data: Parsed, is_mdp: bool) -> POMDP | MDP:
     def decoded(table: Parsed) -> object:
         return [[dict(row) for row in rows] for rows in table]
 
     is_cost = {"reward": False, "cost": True}[data["values"]]
-    return POMDP(
+    given = specify(
+        spelled,
         states=data["states"],
         actions=data["actions"],
         observations=data["observations"],
@@ -144,8 +161,10 @@ def _decode_model(data: Parsed) -> POMDP:
         cost=[[-exact(x) for x in row] for row in data["R"]] if is_cost else None,
         discount=data["discount"],
         start=data["start"],
-        as_written=data["as_written"],
     )
+    given = declare(given, **{name: data.get(name) for name in _DECLARATIONS})
+    as_written = bool(data["as_written"])
+    return (MDP if is_mdp else POMDP).from_specification(replace(given, is_rounded=as_written), as_written=as_written)
 
 
 def _decode_vectors(data: Parsed, model: POMDP) -> VectorSet:
@@ -177,10 +196,10 @@ def _check_order(stage: Stage) -> Stage:
     return stage
 
 
-def _decode_mdp(data: Parsed, model: POMDP, status: Status) -> MDPSolution:
+def _decode_mdp(data: Parsed, model: MDP, status: Status) -> MDPSolution:
     estimate, *q = read_vectors([data["estimate"], *data["q"]], len(model.states))
     error, iterations = exact(data["error"]), int(data["iterations"])
-    return MDPSolution(MDP.underlying(model), status, data["horizon"], estimate, tuple(q), error, iterations)
+    return MDPSolution(model, status, data["horizon"], estimate, tuple(q), error, iterations)
 
 
 def _decode_finite(data: Parsed, model: POMDP, status: Status) -> FiniteSolution:
@@ -212,7 +231,6 @@ def _decode_infinite(data: Parsed, model: POMDP, status: Status) -> InfiniteSolu
 
 
 _DECODERS: dict[str, Callable[[Parsed, POMDP, Status], AnySolution]] = {
-    "mdp": _decode_mdp,
     "finite": _decode_finite,
     "infinite": _decode_infinite,
 }
@@ -226,12 +244,14 @@ def decode_solution(data: Parsed, source: str = "") -> AnySolution:
     with located(source):
         if not is_saved_solution(data):
             raise InputError(f'this is not a saved solution: it lacks "format": "{FORMAT}"')
-        if data.get("version") != VERSION:
-            raise InputError(f"version {clip(data.get('version'))} is unknown: this release reads version {VERSION}")
+        if data.get("version") not in VERSIONS:
+            raise InputError(f"version {clip(data.get('version'))} is unknown: this release reads versions 1 and 2")
         try:
-            model, status = _decode_model(data["model"]), data["status"]
+            model, status = _decode_model(data["model"], data["kind"] == "mdp"), data["status"]
             if status not in get_args(Status):
                 raise InputError(f"unknown status {clip(status)}")
+            if isinstance(model, MDP):
+                return _decode_mdp(data, model, status)
             return _DECODERS[data["kind"]](data, model, status)
         except InputError:
             raise

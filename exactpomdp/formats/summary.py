@@ -1,11 +1,11 @@
 """Models and solutions as the JSON objects that commands print. Every rational is a string."""
 
 from exactpomdp.model.mdp import MDP
-from exactpomdp.model.pomdp import POMDP
+from exactpomdp.model.pomdp import POMDP, Successor
 from exactpomdp.rational import text, texts
 from exactpomdp.solvers.stopping import AnySolution
 from exactpomdp.values.mdp_solution import MDPSolution
-from exactpomdp.values.solutions import FiniteSolution
+from exactpomdp.values.solutions import FiniteSolution, Solution
 
 
 def model_summary(model: POMDP | MDP) -> dict[str, object]:
@@ -19,7 +19,18 @@ def model_summary(model: POMDP | MDP) -> dict[str, object]:
         "O": [list(map(texts, matrix)) for matrix in model.O] if isinstance(model, POMDP) else None,
         "r": list(map(texts, model.r)),
         "values": model.values,
+        "final": list(model.final_states),
+        "seen": list(model.seen) if isinstance(model, POMDP) and model.seen else None,
         "adjustments": [{"row": change.row, "sum": text(change.sum)} for change in model.adjustments],
+    }
+
+
+def _sight_summary(solution: Solution, sight: Successor) -> dict[str, object]:
+    return {
+        "seen": sight.observation,
+        "probability": text(sight.probability),
+        "value": text(solution.value(sight.belief)) if solution.is_exact else None,
+        "best_actions": list(solution.best_actions(sight.belief)) if solution.is_exact else None,
     }
 
 
@@ -34,7 +45,10 @@ def solution_summary(solution: AnySolution) -> dict[str, object]:
         data["state_values"] = dict(zip(states, texts(solution.values))) if is_exact else None
         data["policy"] = {state: list(solution.best_actions(state)) for state in states} if is_exact else None
         return data
-    data["best_actions"] = list(solution.best_actions()) if is_exact else None
+    sights = solution.model.first_sights()
+    data["best_actions"] = list(solution.best_actions()) if is_exact and len(sights) == 1 else None
+    if len(sights) > 1:
+        data["first_sights"] = [_sight_summary(solution, sight) for sight in sights]
     if isinstance(solution, FiniteSolution):
         data["sizes"] = solution.sizes
         data["candidates"] = [stage.candidates for stage in solution.stages[1:]]

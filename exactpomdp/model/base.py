@@ -1,26 +1,31 @@
 """What a POMDP and an MDP share: they are built from a specification, validated once, and immutable."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from fractions import Fraction
 from functools import cached_property
 from typing import Any, NoReturn, Self
 
-from exactpomdp.errors import UndecidableError
+from exactpomdp.errors import NotOfferedError, UndecidableError
 from exactpomdp.model import bayes
 from exactpomdp.model.belief import Belief
+from exactpomdp.model.declarations import declare
 from exactpomdp.model.dynamics import Dynamics
 from exactpomdp.model.names import Names, listing
 from exactpomdp.model.rewards import Table
 from exactpomdp.model.specification import Specification
 from exactpomdp.model.validation import Adjustment, Probabilities, validate
-from exactpomdp.rational import Row, Vector, brief, dense, is_symbolic
+from exactpomdp.rational import ONE, Row, Vector, brief, dense, is_symbolic
 from exactpomdp.rational.sequences import check_cells
 from exactpomdp.rational.symbols import Expression, symbols_in
 
 
 class Model(ABC):
-    """`r[a][s]` is always to be maximised; `values` says whether it was given as "reward" or "cost"."""
+    """`r[a][s]` is always to be maximised; `values` says whether it was given as "reward" or "cost".
+
+    `offered[s]` holds the indices of the actions that state s offers, and is None if every state offers all.
+    An action that is not offered has an empty row of T and the reward 0.
+    """
 
     specification: Specification
     is_rescaled: bool
@@ -32,6 +37,7 @@ class Model(ABC):
     transition_rows: Table
     r: tuple[Vector, ...]
     adjustments: tuple[Adjustment, ...]
+    offered: tuple[frozenset[int], ...] | None
 
     @classmethod
     def from_specification(cls, given: Specification, *, as_written: bool = False) -> Self:
@@ -41,6 +47,7 @@ class Model(ABC):
 
     def _build(self, given: Specification, as_written: bool) -> None:
         checked = validate(given, rescale=not as_written)
+        offers_all = all(len(offer) == len(given.actions) for offer in given.offered or ())
         vars(self).update(
             specification=given,
             is_rescaled=not as_written,
@@ -51,8 +58,16 @@ class Model(ABC):
             start_row=checked.start,
             r=given.rewards.expected(checked.transition, checked.sensor),
             adjustments=checked.adjustments,
+            offered=None if offers_all else given.offered,
         )
         self._keep_tables(checked)
+
+    def _rebuilt(self, given: Specification) -> Self:
+        return self.from_specification(given, as_written=not self.is_rescaled)
+
+    def with_final(self, states: Any) -> Self:
+        """The model in which a run ends in these states too."""
+        return self._rebuilt(declare(self.specification, final=states))
 
     @abstractmethod
     def _keep_tables(self, checked: Probabilities) -> None: ...
@@ -97,7 +112,69 @@ class Model(ABC):
     def dynamics(self) -> Dynamics:
         """The model as solvers take it. No symbol gets past this point."""
         self.require_numbers("solving")
-        return self._make_dynamics()
+        dynamics = self._make_dynamics()
+        return dynamics if self.offered is None else dynamics.with_stand_ins(self.stand_ins)
+
+    # Final states
+
+    @cached_property
+    def final_indices(self) -> frozenset[int]:
+        final = set(range(len(self.states)))
+        for rows, rewards in zip(self.transition_rows, self.r):
+            final = {s for s in final if rewards[s] == 0 and all(t == s for t, _ in rows[s])}
+        return frozenset(final)
+
+    @property
+    def final_states(self) -> tuple[str, ...]:
+        """The states that no action leaves and none rewards, whether or not they were declared. The rest are live."""
+        return tuple(self.states[s] for s in sorted(self.final_indices))
+
+    # Actions that are not offered
+
+    @cached_property
+    def _every_action(self) -> frozenset[int]:
+        return frozenset(range(len(self.actions)))
+
+    def offers(self, s: int) -> frozenset[int]:
+        return self._every_action if self.offered is None else self.offered[s]
+
+    def offered_in(self, states: Iterable[int]) -> list[int]:
+        """The actions that all of these states offer."""
+        if self.offered is None:
+            return list(range(len(self.actions)))
+        return sorted(self._every_action.intersection(*{self.offered[s] for s in states}))
+
+    def not_offered(self, a: int, states: Iterable[int]) -> str | None:
+        """Why the action cannot be taken where these states are possible, if it cannot."""
+        if self.offered is not None:
+            for s in states:
+                if a not in self.offered[s]:
+                    return f"action {self.actions[a]} is not offered in state {self.states[s]}"
+        return None
+
+    def require_offered(self, a: int, states: Iterable[int]) -> None:
+        if reason := self.not_offered(a, states):
+            raise NotOfferedError(reason)
+
+    @cached_property
+    def stand_ins(self) -> tuple[Sequence[int], ...]:
+        """Entry [a][s] is a if state s offers it, and otherwise the first action that it offers. See `faces`."""
+        offers = list(map(self.offers, range(len(self.states))))
+        return tuple([a if a in offer else min(offer) for offer in offers] for a in range(len(self.actions)))
+
+    @cached_property
+    def completed_r(self) -> tuple[Vector, ...]:
+        """`r`, in which an action that is not offered earns strictly less than its stand-in."""
+        if self.offered is None:
+            return self.r
+        self.require_numbers("a model with actions that are not offered")
+        penalty = max(max(map(abs, rewards)) for rewards in self.r) or ONE
+        table = []
+        for a, row in enumerate(self.stand_ins):
+            table.append(tuple([self.r[a][s] if b == a else self.r[b][s] - penalty for s, b in enumerate(row)]))
+        return tuple(table)
+
+    # Beliefs
 
     def belief_row(self, given: Any = None) -> Row:
         if given is None or (isinstance(given, tuple) and given == self.start):

@@ -1,5 +1,6 @@
 """Beliefs as solvers hold them: sparse, and in integers."""
 
+from bisect import bisect_left
 from collections.abc import Callable, Iterable, Sequence
 from fractions import Fraction
 from math import gcd
@@ -48,6 +49,14 @@ class Belief(NamedTuple):
         common = gcd(*self.weights)
         weights = tuple([weight // common for weight in self.weights])
         return Belief(self.states, weights, sum(weights))
+
+    def within(self, states: Sequence[int]) -> "Belief":
+        """The same belief over a list of states that includes its own."""
+        return self._replace(states=tuple([bisect_left(states, s) for s in self.states]))
+
+    def among(self, states: Sequence[int]) -> "Belief":
+        """The reverse of `within`."""
+        return self._replace(states=tuple([states[k] for k in self.states]))
 
     def items(self) -> list[tuple[int, Fraction]]:
         return [(s, Fraction(weight, self.scale)) for s, weight in zip(self.states, self.weights)]

@@ -36,12 +36,19 @@ def describe_model(model: Model, sensor: Table | None) -> Document:
     document = Document()
     facts = [[f"{names.kind}s ({len(names)})", listing(names, 12)] for names in kinds]
     facts += [["discount", pretty(model.discount)], ["start", model.describe(model.start, 8)]]
+    if model.final_states:
+        facts.append(["final states", listing(model.final_states, 12)])
+    labels = list(dict.fromkeys(model.specification.seen or ()))
+    if sensor is not None and len(labels) > 1:
+        facts.append([f"first sights ({len(labels)})", listing(labels, 12)])
     document.table([type(model).__name__, ""], facts)
 
     for a, action in enumerate(model.actions[:SHOWN_ROWS]):
         lines = []
         for s, state in enumerate(model.states[:SHOWN_ROWS]):
             line = [state, pretty(as_spoken(model, model.r[a][s])), _row(model.transition_rows[a][s], model.states)]
+            if a not in model.offers(s):
+                line = [state, "", "not offered"]
             if sensor is not None:
                 line.append(_row(sensor[a][s], observations))
             lines.append(line)

@@ -50,6 +50,11 @@ class Dynamics:
         numerators, reward_scale = integers(rewards)
         return replace(self, rewards=tuple(numerators), reward_scale=reward_scale)
 
+    def with_stand_ins(self, stand_ins: Sequence[Sequence[int]]) -> "Dynamics":
+        """Action a in state s gets the outcomes of action `stand_ins[a][s]`."""
+        outcomes = [tuple([self.outcomes[b][s] for s, b in enumerate(row)]) for row in stand_ins]
+        return replace(self, outcomes=tuple(outcomes))
+
     def with_discount(self, discount: Fraction) -> "Dynamics":
         return replace(self, discount=discount)
 

@@ -4,6 +4,7 @@ from typing import Any, Self
 
 from exactpomdp.errors import expect
 from exactpomdp.model.base import Model
+from exactpomdp.model.declarations import declare
 from exactpomdp.model.description import describe_model
 from exactpomdp.model.dynamics import Dynamics
 from exactpomdp.model.rewards import Table, flow
@@ -13,10 +14,11 @@ from exactpomdp.rational import ONE, brief, spelled
 
 
 class MDP(Model):
-    """A finite MDP. The arguments are those of `POMDP(...)`, less the observations."""
+    """A finite MDP. The arguments are those of `POMDP(...)`, less the observations and `seen`."""
 
-    def __init__(self, *, as_written: bool = False, **arguments: Any) -> None:
-        self._build(specify(spelled, observations=1, observation="uniform", **arguments), as_written)
+    def __init__(self, *, offered: Any = None, final: Any = None, as_written: bool = False, **arguments: Any) -> None:
+        given = specify(spelled, observations=1, observation="uniform", **arguments)
+        self._build(declare(given, offered=offered, final=final), as_written)
 
     @classmethod
     def underlying(cls, model: Model) -> Self:
@@ -33,7 +35,7 @@ class MDP(Model):
     def _make_dynamics(self) -> Dynamics:
         certain = ((0, ONE),)
         sensor = ((certain,) * len(self.states),) * len(self.actions)
-        return Dynamics.of(self.transition_rows, sensor, self.r, self.discount, observation_count=1)
+        return Dynamics.of(self.transition_rows, sensor, self.completed_r, self.discount, observation_count=1)
 
     def _repr_mimebundle_(self, include: object = None, exclude: object = None) -> dict[str, str]:
         return {"text/html": describe_model(self, None).html()}

@@ -37,7 +37,7 @@ def _children(table: Any) -> list[Any]:
     return list(as_array(table)) if is_sequence(table) else []
 
 
-def _entries(table: Any, names: Names, place: str) -> dict[int, Any]:
+def entries(table: Any, names: Names, place: str) -> dict[int, Any]:
     """One level of a table, by index. In a dict, the key "*" stands for every name not listed."""
     if isinstance(table, Mapping):
         defaults = dict.fromkeys(range(len(names)), table["*"]) if "*" in table else {}
@@ -89,12 +89,12 @@ class TableReader:
     def row(self, row: Any, names: Names, place: str) -> WrittenRow:
         if _is_word(row, "uniform"):
             return uniform(range(len(names)))
-        entries = []
-        for i, value in sorted(_entries(as_row(row), names, place).items()):
+        nonzero = []
+        for i, value in sorted(entries(as_row(row), names, place).items()):
             p = self.entry(value, f"{place}[{names[i]}]")
             if p != 0:
-                entries.append((i, p))
-        return tuple(entries)
+                nonzero.append((i, p))
+        return tuple(nonzero)
 
     def matrix(self, matrix: Any, states: Names, columns: Names, place: str) -> list[WrittenRow]:
         if _is_word(matrix, "uniform"):
@@ -103,14 +103,14 @@ class TableReader:
             if len(columns) != len(states):
                 raise InputError(f"{place} cannot be the identity: it needs as many {columns.kind}s as states")
             return identity(len(states))
-        rows = _entries(matrix, states, place)
+        rows = entries(matrix, states, place)
         return [self.row(rows.get(s, {}), columns, f"{place}[{name}]") for s, name in enumerate(states)]
 
     def table(self, table: Any, actions: Names, states: Names, columns: Names, place: str) -> list[list[WrittenRow]]:
         """Rows by action and state. A table with no action level serves every action."""
         if not _has_action_level(table, actions):
             return [self.matrix(table, states, columns, place)] * len(actions)
-        matrices = _entries(table, actions, place)
+        matrices = entries(table, actions, place)
         return [self.matrix(matrices.get(a, {}), states, columns, f"{place}[{name}]") for a, name in enumerate(actions)]
 
     def rules(self, table: Any, axes: Sequence[Names], place: str, path: tuple[int, ...] = ()) -> Iterator[RewardRule]:
@@ -124,5 +124,5 @@ class TableReader:
         names = axes[len(path)]
         if getattr(table, "shape", None) in ((len(names), 1), (1, len(names))):
             table = as_row(table)
-        for i, entry in _entries(table, names, place).items():
+        for i, entry in entries(table, names, place).items():
             yield from self.rules(entry, axes, f"{place}[{names[i]}]", (*path, i))

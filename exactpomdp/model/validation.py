@@ -1,5 +1,6 @@
 """Checking that a specification's rows are probabilities, and mending those that only just miss a sum of 1."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from fractions import Fraction
@@ -11,7 +12,7 @@ from exactpomdp.model.names import Names
 from exactpomdp.model.rewards import Table
 from exactpomdp.model.specification import Specification, WrittenTable, check_entries
 from exactpomdp.model.tables import WrittenRow
-from exactpomdp.rational import Row, is_symbolic, pretty
+from exactpomdp.rational import Row, approximate, is_symbolic, pretty
 from exactpomdp.rational.symbols import mass, worth
 
 ROW_TOLERANCE = Fraction(1, 100_000)
@@ -24,6 +25,9 @@ class Adjustment:
     row: str
     sum: Fraction
 
+    def __str__(self) -> str:
+        return f"{self.row} misses 1 by {approximate(abs(self.sum - 1), 3)}"
+
 
 class Probabilities(NamedTuple):
     transition: Table
@@ -35,7 +39,10 @@ class Probabilities(NamedTuple):
 def validate(given: Specification, rescale: bool) -> Probabilities:
     check_entries(sum(sum(map(len, rows)) for rows in (*given.transition, *given.sensor)))
     rows = _Rows(given, rescale)
-    transition = rows.table(given.transition, given.states, "T")
+    for state, offer in zip(given.states, given.offered or ()):
+        if not offer:
+            raise InputError(f"state {state} offers no action: if a run ends there, list it in final=")
+    transition = rows.table(given.transition, given.states, "T", given.offered)
     sensor = rows.table(given.sensor, given.observations, "O")
     start = rows.row(given.start, given.states, "the start belief")
     return Probabilities(transition, sensor, start, tuple(rows.adjustments))
@@ -49,12 +56,18 @@ class _Rows:
         # Wildcards and keywords share one row object among many states; it is checked once.
         self._checked: dict[int, tuple[Row, Fraction | None]] = {}
 
-    def table(self, table: WrittenTable, columns: Names, letter: str) -> Table:
+    def table(
+        self, table: WrittenTable, columns: Names, letter: str, offered: Sequence[frozenset[int]] | None = None
+    ) -> Table:
+        """The row of an action that is not offered is empty."""
         result = []
-        for action, rows in zip(self.given.actions, table):
+        for a, (action, rows) in enumerate(zip(self.given.actions, table)):
             checkpoint()
-            places = (f"{letter}, action {action}, state {state}" for state in self.given.states)
-            result.append(tuple([self.row(row, columns, place) for row, place in zip(rows, places)]))
+            checked = []
+            for s, (state, row) in enumerate(zip(self.given.states, rows)):
+                is_offered = offered is None or a in offered[s]
+                checked.append(self.row(row, columns, f"{letter}, action {action}, state {state}") if is_offered else ())
+            result.append(tuple(checked))
         return tuple(result)
 
     def row(self, written: WrittenRow, columns: Names, place: str) -> Row:

@@ -13,26 +13,29 @@ if TYPE_CHECKING:
     from exactpomdp.policy.tree import PolicyTree
 
 MAX_TREE_NODES = 40
+END = caption("end", "end")
 
 
-def plan_arrows(model: POMDP, source: str, plan: Plan, key: Callable[[int], str]) -> list[str]:
-    """One arrow for each successor, with all of the possible observations that lead to it."""
+def plan_arrows(model: POMDP, source: str, plan: Plan, ending: frozenset[int], key: Callable[[int], str]) -> list[str]:
+    """One arrow for each successor, with all of the possible observations that lead to it. Some may lead to `END`."""
     checkpoint()
-    grouped: dict[int, list[str]] = {}
+    grouped: dict[str, list[str]] = {}
     for o in sorted(model.possible_observations[plan.action]):
-        grouped.setdefault(plan.successors[o], []).append(model.observations[o])
+        grouped.setdefault("end" if o in ending else key(plan.successors[o]), []).append(model.observations[o])
     arrows = []
     for successor, seen in grouped.items():
         words = "any" if len(seen) == len(model.observations) > 1 else listing(seen, 3)
-        arrows.append(arrow(source, key(successor), words))
+        arrows.append(arrow(source, successor, words))
     return arrows
 
 
-def graph_diagram(model: POMDP, plans: Sequence[Plan], captions: Sequence[str], start: int | None) -> Diagram:
+def graph_diagram(model: POMDP, plans: Sequence[Plan], endings: Sequence[frozenset[int]], captions: Sequence[str], start: int | None) -> Diagram:
     lines = [] if start is None else [caption("start", "start"), f"start -> n{start};"]
     for n, plan in enumerate(plans):
         lines.append(box(f"n{n}", plan.action, [model.actions[plan.action], captions[n]]))
-        lines += plan_arrows(model, f"n{n}", plan, "n{}".format)
+        lines += plan_arrows(model, f"n{n}", plan, endings[n], "n{}".format)
+    if any(endings):
+        lines.append(END)
     return Diagram(tuple(lines))
 
 

@@ -57,8 +57,9 @@ def symbolic_equations(
     joint = joint_outcomes(model.transition_rows, model.observation_rows)
     rewards, outcomes = {}, {}
     for a in {plan.action for plan in plans}:
-        rewards[a] = [element(reward) for reward in model.r[a]]
-        outcomes[a] = [[(o, t, element(model.discount * p)) for o, t, p in row] for row in joint[a]]
+        rewards[a] = [element(reward) for reward in model.completed_r[a]]
+        rows = [joint[b][s] for s, b in enumerate(model.stand_ins[a])]
+        outcomes[a] = [[(o, t, element(model.discount * p)) for o, t, p in row] for row in rows]
     return _system(plans, rewards, outcomes)
 
 

@@ -1,20 +1,22 @@
 """Plan graphs: finite controllers that act by a node pointer and keep no belief."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from fractions import Fraction
 from functools import cached_property
 from typing import Any, Self
 
 from exactpomdp.clock import checkpoint
-from exactpomdp.errors import ImpossibleObservationError, InputError
+from exactpomdp.errors import ImpossibleObservationError, InputError, NotOfferedError
+from exactpomdp.model.belief import Belief
 from exactpomdp.model.names import Key, Names
 from exactpomdp.model.objective import Discounted
 from exactpomdp.model.pomdp import POMDP
-from exactpomdp.policy import evaluation
+from exactpomdp.policy import evaluation, offers
+from exactpomdp.policy.running import FirstSight, after_first_sight
 from exactpomdp.policy.diagrams import graph_diagram
 from exactpomdp.policy.plan import Plan, renumbered
-from exactpomdp.rational import Vector, clip, is_sequence
+from exactpomdp.rational import Row, Vector, clip, is_sequence
 from exactpomdp.rational.symbols import sum_of_products
 from exactpomdp.render.diagram import Diagram
 
@@ -24,7 +26,7 @@ class PlanGraph:
     """`PlanGraph(model, {name: (action, {observation: name, ...}), ...})`, or the same with lists.
 
     The key "*", or a single name in place of the dict, covers the observations not listed. An observation that
-    cannot follow an action needs no successor; in `nodes` it leads back to its own node.
+    cannot follow an action, or that ends the run, needs no successor; in `nodes` it leads back to its own node.
     Without a `start` node, a run begins at the node that is best for its belief.
     """
 
@@ -32,6 +34,7 @@ class PlanGraph:
     nodes: tuple[Plan, ...]
     names: Names
     start: int | None
+    endings: tuple[frozenset[int], ...] = field(compare=False)  # by node, the observations that end the run
 
     def __init__(self, model: POMDP, nodes: Mapping[Any, Any] | Sequence[Any], start: Key | None = None) -> None:
         is_named = isinstance(nodes, Mapping)
@@ -48,6 +51,7 @@ class PlanGraph:
             except InputError as error:
                 raise InputError(f"node {names[n]}: {error}") from None
         vars(self).update(model=model, nodes=tuple(plans), names=names, start=None if start is None else find(start))
+        vars(self)["endings"] = tuple(model.ending_observations[plan.action] for plan in plans)
 
     def _named(self, names: Sequence[str]) -> Self:
         vars(self)["names"] = Names(names, "node")
@@ -74,36 +78,73 @@ class PlanGraph:
             raise InputError("an infinite horizon needs a discount below 1")
         return evaluation.symbolic_vectors(self.model, self.nodes)
 
-    def best_node(self, belief: Any = None) -> int:
+    def _best_node(self, part: Belief) -> int:
         self.model.require_numbers("choosing the best node of a graph with no start node")
-        row = self.model.sparse_belief(belief).items()
+        row = part.items()
         values = [sum_of_products([(p, vector[s]) for s, p in row]) for vector in self.vectors]
-        return values.index(max(values))
+        return offers.best_node(self.model, self.nodes, values, part.states, horizon=None)
+
+    def best_node(self, belief: Any = None) -> int:
+        return self._best_node(self.model.only_part(self.model.sparse_belief(belief)))
+
+    def _runs(self, belief: Any) -> dict[str, tuple[int, Row]]:
+        """For each first sight: the node at which the run begins, and that part of the belief."""
+        model = self.model
+        if self.start is not None and not model.has_faces:  # the belief may be symbolic
+            return {"": (self.start, model.belief_row(belief))}
+        model.require_numbers("choosing the best node of a graph with no start node")
+        runs = {}
+        for label, part in model.parts(model.sparse_belief(belief)).items():
+            first = self._best_node(part) if self.start is None else self.start
+            if reason := offers.misuse(model, self.nodes, first, part.states):
+                raise NotOfferedError(f"the graph cannot be run from node {self.names[first]}: {reason}")
+            runs[label] = first, tuple(part.items())
+        return runs
+
+    def first_nodes(self, belief: Any = None) -> dict[str, int]:
+        """Where a run from this belief begins, after each first sight."""
+        return {label: first for label, (first, _) in self._runs(belief).items()}
 
     def first_node(self, belief: Any = None) -> int:
         """Where a run from this belief begins."""
-        return self.best_node(belief) if self.start is None else self.start
+        first, *others = set(self.first_nodes(belief).values())
+        if others:
+            self.model.only_part(self.model.sparse_belief(belief))
+        return first
 
     def value(self, belief: Any = None) -> Fraction:
         """The exact value of a run from this belief."""
-        vector = self.vectors[self.first_node(belief)]
-        return sum_of_products([(p, vector[s]) for s, p in self.model.belief_row(belief)])
+        terms = []
+        for first, row in self._runs(belief).values():
+            terms += [(p, self.vectors[first][s]) for s, p in row]
+        return sum_of_products(terms)
 
     def trim(self, belief: Any = None) -> Self:
-        """The nodes that a run from this belief can reach with positive probability. It starts at node 0."""
-        model, first = self.model, self.first_node(belief)
-        pairs = [(first, s) for s, _ in model.belief_row(belief)]
-        seen = set(pairs)
+        """The nodes that a run from this belief can reach before it ends. It starts at node 0, if that is sure."""
+        model, runs = self.model, self._runs(belief).values()
+        pairs = [(first, s) for first, row in runs for s, _ in row]
+        visited = set(pairs)
+        ending, continuing = set(), set()  # pairs of a node and an observation
         for n, s in pairs:
             checkpoint()
             a, successors = self.nodes[n]
-            following: set[tuple[int, int]] = set()
+            following = set()
             for t, _ in model.transition_rows[a][s]:
-                following.update((successors[o], t) for o, _ in model.observation_rows[a][t])
-            pairs += sorted(following - seen)
-            seen |= following
+                for o, _ in model.observation_rows[a][t]:
+                    if t in model.final_indices:
+                        ending.add((n, o))
+                    else:
+                        continuing.add((n, o))
+                        following.add((successors[o], t))
+            pairs += sorted(following - visited)
+            visited |= following
         kept = list(dict.fromkeys(n for n, _ in pairs))
-        trimmed = type(self)(model, renumbered(self.nodes, kept), 0)
+        has_one_start = len({first for first, _ in runs}) == 1
+        trimmed = type(self)(model, renumbered(self.nodes, kept), 0 if has_one_start else None)
+        endings = {n: set(static) for n, static in zip(kept, trimmed.endings)}
+        for n, o in ending - continuing:
+            endings[n].add(o)
+        vars(trimmed)["endings"] = tuple(map(frozenset, endings.values()))
         return trimmed._named([self.names[n] for n in kept]) if self.has_names else trimmed
 
     def for_model(self, model: POMDP) -> Self:
@@ -116,12 +157,13 @@ class PlanGraph:
             nodes.append((a, {o: successors[o] for o in self.model.possible_observations[a]}))
         return type(self)(model, nodes, self.start)._named(self.names)
 
-    def policy(self, belief: Any = None) -> "GraphPolicy":
-        return GraphPolicy(self, self.first_node(belief))
+    def policy(self, belief: Any = None) -> "GraphPolicy | FirstSight":
+        policies = {label: GraphPolicy(self, first) for label, first in self.first_nodes(belief).items()}
+        return after_first_sight(policies)
 
     def diagram(self) -> Diagram:
         captions = self.names if self.has_names else [f"node {n}" for n in range(len(self))]
-        return graph_diagram(self.model, self.nodes, captions, self.start)
+        return graph_diagram(self.model, self.nodes, self.endings, captions, self.start)
 
     def _repr_mimebundle_(self, include: object = None, exclude: object = None) -> dict[str, str]:
         return self.diagram()._repr_mimebundle_()
@@ -165,9 +207,10 @@ def _read_plan(model: POMDP, n: int, entry: Any, find: Callable[[object], int]) 
     successors = []
     for o, edge in enumerate(edges):
         is_possible = o in model.possible_observations[a]
-        if edge is None and is_possible:
+        if edge is None and is_possible and o not in model.ending_observations[a]:
             name = model.observations[o]
             raise InputError(f"it has no successor for observation {name}, which can follow {model.actions[a]}")
         target = n if edge is None else find(edge)
-        successors.append(target if is_possible else n)
+        # An action's stand-in may give any observation.
+        successors.append(target if is_possible or model.offered else n)
     return Plan(a, tuple(successors))

@@ -2,16 +2,16 @@
 
 import random
 from bisect import bisect_right
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
 from itertools import accumulate
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol, TypeVar
 
-from exactpomdp.errors import InputError
+from exactpomdp.errors import ImpossibleObservationError, InputError
 from exactpomdp.model.belief import Belief
-from exactpomdp.model.names import Key
+from exactpomdp.model.names import Key, listing
 from exactpomdp.model.objective import read_count
 from exactpomdp.model.pomdp import POMDP, require_numeric_pomdp
 from exactpomdp.rational import Row, Vector, integers
@@ -24,6 +24,9 @@ class Policy(Protocol):
     def action(self) -> str: ...
 
     def after(self, observation: Key) -> "Policy": ...
+
+
+SomePolicy = TypeVar("SomePolicy", bound=Policy)
 
 
 @dataclass(frozen=True)
@@ -53,6 +56,35 @@ class BeliefPolicy:
         if branch is None:
             raise self.model.impossible(self.belief, self._choice, observation)
         return BeliefPolicy(self.model, self.choose, branch.normalised(), self.steps + 1)
+
+
+@dataclass(frozen=True)
+class FirstSight:
+    """A policy that waits to be told, by `after`, what is seen before the first step."""
+
+    policies: Mapping[str, Policy]
+
+    @property
+    def action(self) -> str:
+        raise InputError(f"first say what is seen: call after() with one of {listing(list(self.policies))}")
+
+    def after(self, observation: Key) -> Policy:
+        if str(observation) not in self.policies:
+            possible = listing(list(self.policies))
+            raise ImpossibleObservationError(f"{observation} cannot be seen first: this belief allows {possible}")
+        return self.policies[str(observation)]
+
+
+def after_first_sight(policies: Mapping[str, SomePolicy]) -> SomePolicy | FirstSight:
+    """If only one thing can be seen first, there is nothing to wait for."""
+    return FirstSight(policies) if len(policies) > 1 else next(iter(policies.values()))
+
+
+def tracking(model: POMDP, choose: Callable[[Belief, int], int], belief: Any) -> BeliefPolicy | FirstSight:
+    parts = model.parts(model.sparse_belief(belief))
+    if len(parts) > 1:
+        parts = {label: part.normalised() for label, part in parts.items()}
+    return after_first_sight({label: BeliefPolicy(model, choose, part) for label, part in parts.items()})
 
 
 class Step(NamedTuple):
@@ -96,16 +128,24 @@ def discounted_sum(rewards: Sequence[Fraction], discount: Fraction) -> Fraction:
 
 
 def simulate(model: POMDP, policy: Policy, *, steps: int, seed: int, belief: Any = None) -> Episode:
-    """One run. Rewards are r(s, a). Policies that act alike get the same run from the same seed."""
+    """One run, which ends early in a state that was declared final. Rewards are r(s, a).
+
+    Policies that act alike get the same run from the same seed.
+    """
     require_numeric_pomdp(model, "simulation")
-    if not (hasattr(policy, "after") and hasattr(policy, "action")):
+    if not (isinstance(policy, FirstSight) or (hasattr(policy, "after") and hasattr(policy, "action"))):
         raise InputError("expected a policy, as from solution.policy() or graph.policy()")
     sampler = _Sampler(seed)
     start = tuple(model.sparse_belief(belief).items())
     s = sampler.draw(start)
+    if isinstance(policy, FirstSight):
+        policy = policy.after(model.seen[s] if model.seen else "")
     history = []
     for _ in range(read_count(steps, "steps")):
+        if s in model.specification.final:
+            break
         a = model.actions.find(policy.action)
+        model.require_offered(a, [s])
         t = sampler.draw(model.transition_rows[a][s])
         seen = model.observations[sampler.draw(model.observation_rows[a][t])]
         history.append(Step(model.states[s], model.actions[a], model.r[a][s], seen))

@@ -6,13 +6,14 @@ where a is the root's action and alpha_o is the vector of the subtree for observ
 Subtrees may be shared, and each is visited once, so deep trees cost only their distinct nodes.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from typing import Any
 
 from exactpomdp.clock import checkpoint
 from exactpomdp.errors import InputError
+from exactpomdp.model.faces import arrivals
 from exactpomdp.model.names import Key
 from exactpomdp.model.pomdp import POMDP
 from exactpomdp.policy.diagrams import tree_diagram
@@ -23,12 +24,14 @@ from exactpomdp.rational.symbols import inner_product, read_value, sum_of_produc
 def tree_vector(model: POMDP, a: int, continuations: Sequence[Sequence[Fraction]]) -> Vector:
     """The vector of: take action a, then follow `continuations[o]` on observation o. Entries may be symbolic."""
     checkpoint()
-    on_arrival = []
-    for t, seen in enumerate(model.observation_rows[a]):
-        on_arrival.append(sum_of_products([(q, continuations[o][t]) for o, q in seen]))
+    on_arrival: dict[int, list[Fraction]] = {}
+    for b in set(model.stand_ins[a]):
+        on_arrival[b] = []
+        for t, seen in enumerate(model.observation_rows[b]):
+            on_arrival[b].append(sum_of_products([(q, continuations[o][t]) for o, q in seen]))
     entries = []
-    for reward, row in zip(model.r[a], model.transition_rows[a]):
-        later = sum_of_products([(p, on_arrival[t]) for t, p in row])
+    for s, (reward, b) in enumerate(zip(model.completed_r[a], model.stand_ins[a])):
+        later = sum_of_products([(p, on_arrival[b][t]) for t, p in model.transition_rows[b][s]])
         entries.append(sum_of_products([(ONE, reward), (model.discount, later)]))
     return tuple(entries)
 
@@ -103,7 +106,7 @@ class PolicyTree:
             if node.action is not None:
                 a = model.actions.find(node.action)
                 after = [values[id(tree)] for tree in node.subtrees(model)]
-                values[id(node)] = tree_vector(model, a, after) if after else model.r[a]
+                values[id(node)] = tree_vector(model, a, after) if after else model.completed_r[a]
             elif node.terminal is None or len(node.terminal) == len(zero):
                 values[id(node)] = node.terminal or zero
             else:
@@ -115,7 +118,13 @@ class PolicyTree:
         return self.vectors(model)[id(self)]
 
     def value(self, model: POMDP, belief: Any = None) -> Fraction:
+        if model.offered is not None:
+            self.trim(model, belief)  # it refuses an action that is not offered
         return inner_product(model.belief(belief), self.vector(model))
+
+    def trim(self, model: POMDP, belief: Any = None) -> "PolicyTree":
+        """The tree without the branches in which a run from this belief has ended, or which it cannot take."""
+        return trimmed(model, self, [s for s, _ in model.belief_row(belief)])
 
     def _shape(self, subtree_keys: dict[int, int]) -> tuple[object, ...]:
         """The root, with a number in place of each subtree."""
@@ -162,6 +171,45 @@ class PolicyTree:
 
     def __repr__(self) -> str:
         return f"<PolicyTree of depth {self.depth}: {self.outline()}>"
+
+
+def trimmed(model: POMDP, root: PolicyTree, states: Iterable[int], *, use_stand_ins: bool = False) -> PolicyTree:
+    """The part of a tree that runs from these states can reach before they end. Their values stay the same."""
+    final = model.final_indices
+    if any(node.terminal and any(node.terminal[s] != 0 for s in final) for node in root.nodes()):
+        final = frozenset()  # a terminal value is still to be paid there
+
+    # Go down to find the states that are possible at each node, and build the new trees on the way back up.
+    visits = [(root, frozenset(states) - final)]
+    place = {(id(root), visits[0][1]): 0}
+    steps: list[tuple[Key | None, dict[int, int]]] = []
+    for node, possible in visits:  # it grows as it is read
+        action, links = node.action, {}
+        if action is not None:
+            if use_stand_ins and model.not_offered(model.actions.find(action), possible):
+                action = model.actions[model.offered_in(possible)[0]]
+            a = model.actions.find(action)
+            model.require_offered(a, sorted(possible))
+            subtrees = node.subtrees(model)
+            for o, after in arrivals(model, possible, a).items() if subtrees else ():
+                if live := after - final:
+                    links[o] = place.setdefault((id(subtrees[o]), live), len(visits))
+                    if links[o] == len(visits):
+                        visits.append((subtrees[o], live))
+        steps.append((action, links))
+
+    end = PolicyTree(None)
+    built: dict[int, PolicyTree] = {}
+    shared: dict[object, PolicyTree] = {}
+    for k in sorted(range(len(visits)), key=lambda k: visits[k][0].depth):
+        action, links = steps[k]
+        if action is None:
+            built[k] = visits[k][0]
+            continue
+        below = [built[links[o]] if o in links else end for o in range(len(model.observations))] if links else []
+        tree = PolicyTree(action, dict(zip(model.observations, below)))
+        built[k] = shared.setdefault((action, *map(id, below)), tree)
+    return built[0]
 
 
 def _from_flat(flat: list[tuple[Key | None, dict[Key, int], Vector | None]], root: int) -> PolicyTree:

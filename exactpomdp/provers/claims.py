@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterable, Sequence
 from fractions import Fraction
-from itertools import chain, pairwise
+from itertools import pairwise
 from typing import Any, TypeAlias
 
 from exactpomdp.clock import timely
@@ -16,7 +16,6 @@ from exactpomdp.policy.plan import Plan
 from exactpomdp.provers.evidence import Evidence, Json, UnprovableError
 from exactpomdp.rational import Row, text, texts
 from exactpomdp.solving import solve_whole
-from exactpomdp.values.bounds import LowerBound, RaisedEnvelope
 from exactpomdp.values.solutions import FiniteSolution, InfiniteSolution
 from exactpomdp.values.vectors import VectorSet
 
@@ -31,8 +30,9 @@ Claim: TypeAlias = dict[str, Json]
 def check_size(model: POMDP) -> None:
     """Refuse a model that is too large for any certificate. This is cheap enough to call before solving."""
     products = 0
-    for transition_rows, observation_rows in zip(model.transition_rows, model.observation_rows):
-        products += sum(len(observation_rows[t]) for t, _ in chain(*transition_rows))
+    for by_state in model.stand_ins:
+        for s, b in enumerate(by_state):
+            products += sum(len(model.observation_rows[b][t]) for t, _ in model.transition_rows[b][s])
     if products > MAX_PRODUCTS:
         raise LimitError(
             f"the model has {products:,} nonzero products of T and O, past a certificate's limit of {MAX_PRODUCTS:,}"
@@ -55,7 +55,7 @@ def _row(row: Row) -> Json:
 
 
 def _model(model: POMDP) -> Json:
-    return {
+    fields: dict[str, Json] = {
         "states": list(model.states),
         "actions": list(model.actions),
         "observations": list(model.observations),
@@ -63,8 +63,11 @@ def _model(model: POMDP) -> Json:
         "start": _row(model.start_row),
         "T": [[_row(row) for row in timely(rows)] for rows in model.transition_rows],
         "O": [[_row(row) for row in timely(rows)] for rows in model.observation_rows],
-        "r": [texts(rewards) for rewards in model.r],
+        "r": [texts(rewards) for rewards in model.completed_r],
     }
+    if model.seen is not None:
+        fields["seen"] = model.sight_numbers
+    return fields
 
 
 def _vectors(vectors: Iterable[Sequence[Fraction]]) -> Json:
@@ -93,22 +96,24 @@ def _finite_optimum(solution: FiniteSolution, evidence: Evidence) -> Claim:
     }
 
 
-def _lower_bound(model: POMDP, bound: LowerBound) -> Claim:
+def _lower_bound(solution: InfiniteSolution) -> Claim:
+    bound = solution.lower
     return {
         "kind": "lower-bound",
         "vectors": _vectors(bound.envelope),
-        "value": _number(bound.envelope.value(model.sparse_belief())),
+        "value": _number(solution.bounds().lower),
         "proof": {"nodes": _vectors(bound.node_vectors), "plans": _plans(bound.plans)},
     }
 
 
-def _upper_bound(model: POMDP, bound: RaisedEnvelope, evidence: Evidence) -> Claim:
+def _upper_bound(solution: InfiniteSolution, evidence: Evidence) -> Claim:
+    model, bound = solution.model, solution.upper
     ceiling = bound.vectors.raised(bound.offset * (1 - model.contraction))
     return {
         "kind": "upper-bound",
         "vectors": _vectors(bound.vectors),
         "width": _number(bound.offset),
-        "value": _number(bound.height(model.sparse_belief()).value),
+        "value": _number(solution.bounds().upper),
         "proof": {"cover": evidence.cover(bound.vectors, ceiling)},
     }
 
@@ -126,9 +131,10 @@ def certificate(solution: FiniteSolution | InfiniteSolution, *, floats: bool = T
     if isinstance(solution, FiniteSolution):
         claims = [_finite_optimum(solution, evidence)]
     else:
-        claims = [_lower_bound(model, solution.lower), _upper_bound(model, solution.upper, evidence)]
+        claims = [_lower_bound(solution), _upper_bound(solution, evidence)]
     claims.append(_minimal(solution.stage, evidence))
-    return {"format": FORMAT, "version": VERSION, "model": _model(model), "claims": claims}
+    faces = {} if model.offered is None else {"faces": list(map(list, model.faces))}
+    return {"format": FORMAT, "version": VERSION, "model": _model(model), **faces, "claims": claims}
 
 
 def _layout(item: Json) -> str:

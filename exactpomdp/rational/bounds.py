@@ -1,5 +1,6 @@
 """The one interval type."""
 
+from collections.abc import Sequence
 from fractions import Fraction
 from typing import NamedTuple
 
@@ -16,6 +17,10 @@ class Bounds(NamedTuple):
     @classmethod
     def exactly(cls, value: Fraction) -> "Bounds":
         return cls(value, value)
+
+    @classmethod
+    def total(cls, terms: Sequence["Bounds"]) -> "Bounds":
+        return cls(sum((term.lower for term in terms), ZERO), sum((term.upper for term in terms), ZERO))
 
     @property
     def is_exact(self) -> bool:

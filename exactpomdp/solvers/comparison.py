@@ -50,12 +50,14 @@ def compare(graph: PlanGraph, solution: InfiniteSolution, *, belief: Any = None,
     model = graph.model
     if not isinstance(solution, InfiniteSolution) or solution.model != model:
         raise InputError("compare needs an infinite-horizon solution of the graph's own model")
-    root = model.sparse_belief(belief)
     loss = solution.bounds(belief).minus(Bounds.exactly(graph.value(belief))).positive_part()
     if solution.is_exact and loss.upper == 0 and model.discount > 0:
         return Comparison(None, None, loss)
 
-    frontier: dict[tuple[int, Belief], History] = {(graph.first_node(belief), root): ()}
+    roots = model.parts(model.sparse_belief(belief))
+    frontier: dict[tuple[int, Belief], History] = {}
+    for label, first in graph.first_nodes(belief).items():
+        frontier[first, roots[label].normalised() if len(roots) > 1 else roots[label]] = ()
     seen = set(frontier)
     for level in range(read_count(depth, "the depth") + 1):
         current, frontier = frontier, {}

@@ -159,4 +159,6 @@ def evaluate(mdp: MDP, policy: Sequence[Key] | dict[str, Key]) -> Vector:
     actions = {mdp.states.find(s): mdp.actions.find(a) for s, a in given}
     if len(actions) != len(mdp.states):
         raise InputError(f"the policy has {len(actions)} actions, but there are {len(mdp.states)} states")
+    for s, a in actions.items():
+        mdp.require_offered(a, [s])
     return _policy_values(dynamics, [actions[s] for s in range(len(actions))])

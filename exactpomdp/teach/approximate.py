@@ -17,7 +17,7 @@ from exactpomdp.model.pomdp import POMDP, require_numeric_pomdp
 from exactpomdp.policy.graph import PlanGraph
 from exactpomdp.rational import ZERO, Bounds, Vector, approximate, exact
 from exactpomdp.solvers.exact.finite import BACKUPS, first_stage
-from exactpomdp.values.folding import fold
+from exactpomdp.values.folding import folded_graph
 from exactpomdp.values.stage import Stage
 
 
@@ -42,13 +42,13 @@ class Approximation:
     def bounds(self, belief: Any = None) -> Bounds:
         """The approximate value, and the most that the true one can be."""
         point = self.model.sparse_belief(belief)
-        value = self.stages[-1].value(point)
+        value = sum(map(self.stages[-1].value, self.model.parts(point).values()), ZERO)
         return Bounds(value, value + self.error_bound * point.mass)
 
     def fold(self) -> PlanGraph:
         if len(self.stages) < 2:
             raise InputError("at horizon 0 no action is taken")
-        return PlanGraph(self.model, fold(self.model.dynamics, self.stages[-1], Geometry()))
+        return folded_graph(self.model, self.stages[-1])
 
     def __repr__(self) -> str:
         within = approximate(self.error_bound, 3, "ROUND_UP")

@@ -107,9 +107,11 @@ class _Lesson:
         self.document.heading("Pool the actions and prune")
         self.sift([candidate(tied[0]) for tied in stage.plans], map(candidate, vectors), len(vectors))
         self.list_stage(stage, self.horizon, str)
-        if len(self.model.states) == 2 and len(stage) > 1:
-            ends = joined(", ", [math("@", piece.low) for piece in stage.pieces()[1:]], 12)
-            self.document.say(f"The best vector changes where the probability of {self.model.states[0]} is ", ends, ".")
+        line = self.model.line
+        if line is not None and (later_pieces := stage.pieces(line)[1:]):
+            ends = joined(", ", [math("@", piece.low) for piece in later_pieces], 12)
+            first = self.model.states[line[0]]
+            self.document.say(f"The best vector changes where the probability of {first} is ", ends, ".")
         return self.document
 
 
@@ -140,7 +142,11 @@ def explain_backup(
     action_sets = [incremental.action_set(rewards[a], table[a], lesson.geometry) for a in dynamics.actions]
     for a in dynamics.actions:
         document.heading(f"Action {model.actions[a]}")
-        document.say("The reward is ", math("r = @", model.r[a]), ".")
+        document.say("The reward is ", math("r = @", model.completed_r[a]), ".")
+        is_ending = model.offered is None and model.ending_observations[a] == model.possible_observations[a]
+        if is_ending and not any(any(previous.columns[s]) for s in model.final_indices):
+            document.say("This action ends the run, so its reward is its only vector.")
+            continue
         _projections(lesson, table[a])
         _cross_sums(lesson, rewards[a], table[a], action_sets[a])
     return lesson.finish(action_sets)

@@ -37,6 +37,13 @@ def begin(title: str, model: POMDP) -> Document:
     costs = " Values are rewards, which here are negated costs." if model.values == "cost" else ""
     order = f"Vectors and beliefs list the states in the order {listing(model.states)}. The discount is "
     document.say(order, math("gamma = @", model.discount), "." + costs)
+    if model.final_states:
+        document.say(f"A run ends in {listing(model.final_states)}, where nothing more is earned.")
+    if model.offered is not None:
+        document.say(
+            "Where an action is not offered, the working uses the first action that is, less a penalty. "
+            "So it is never chosen there, and those entries of its vectors have no meaning."
+        )
     return document
 
 
@@ -99,6 +106,8 @@ def explain_tree(model: POMDP, tree: PolicyTree, *, belief: Any = None, rows: in
     for node in distinct[-rows:]:
         _explain_subtree(document, model, node, numbers, vectors, rows)
     point = model.belief(belief)
+    if model.offered is not None:
+        tree.trim(model, belief)  # it refuses an action that is not offered
     worth = math("b * alpha = @", inner_product(point, vectors[id(tree)]))
     document.say("At the belief ", math("b = @", point), " the whole tree is worth ", worth, ".")
     return document
@@ -111,13 +120,17 @@ def _explain_subtree(
     k, vector = numbers[id(tree)], vectors[id(tree)]
     name = f"alpha_{{{k}}}"
     result = math(f"{name} = @", vector)
+    if tree.action is None and tree.terminal is None and model.final_states:
+        document.say(f"Tree {k} is the end of the run: ", result, ".")
+        return
     if tree.action is None:
         document.say(f"Tree {k} takes no step and is worth its terminal vector, ", result, ".")
         return
     a, subtrees = model.actions.find(tree.action), tree.subtrees(model)
     if not subtrees:
         document.heading(f"Tree {k}: {model.actions[a]}")
-        document.say("With one step left, only the reward counts: ", result, ".")
+        reason = "As the last step of the run" if model.final_states else "With one step left"
+        document.say(f"{reason}, only the reward counts: ", result, ".")
         return
     then = [f"tree {numbers[id(subtree)]} on {o}" for o, subtree in zip(model.observations, subtrees)]
     document.heading(f"Tree {k}: {model.actions[a]}, then {listing(then, 4)}")
@@ -125,9 +138,12 @@ def _explain_subtree(
     for s, state in enumerate(model.states[:rows]):
         checkpoint()
         terms = []
-        for t, p in model.transition_rows[a][s]:
-            terms += [(p, q, vectors[id(subtrees[o])][t]) for o, q in model.observation_rows[a][t]]
-        working = math("@ + @ * [@] = @", model.r[a][s], factor(model.discount), _products(terms), vector[s])
+        b = model.stand_ins[a][s]
+        for t, p in model.transition_rows[b][s]:
+            terms += [(p, q, vectors[id(subtrees[o])][t]) for o, q in model.observation_rows[b][t]]
+        working = math("@ + @ * [@] = @", model.completed_r[a][s], factor(model.discount), _products(terms), vector[s])
+        if s in model.final_indices and vector[s] == 0:
+            working = math("0")
         lines.append([state, working])
     document.table(["state", math(f"{name}(s)")], lines, len(model.states))
     document.say("So ", result, ".")
@@ -155,7 +171,9 @@ def explain_graph(graph: PlanGraph, *, rows: int = 2 * ROWS) -> Document:
         solved.append([graph.names[n], math(f"v_{{{n}}} = @", vector)])
     document.table(["node", "value in each state"], solved, len(graph))
     if graph.start is not None or not model.parameters:
-        starting = f", starting at node {graph.names[graph.first_node()]}, it is worth "
+        firsts = {label: graph.names[n] for label, n in graph.first_nodes().items()}
+        places = [f"{name} on seeing {label}" if len(firsts) > 1 else name for label, name in firsts.items()]
+        starting = f", starting at node {listing(places)}, it is worth "
         document.say("From the belief ", math("@", model.start), starting, math("@", graph.value()), ".")
     return document
 
@@ -165,7 +183,12 @@ def _list_nodes(document: Document, graph: PlanGraph, rows: int) -> None:
     shown = model.observations[:_SHOWN_OBSERVATIONS]
     lines: list[list[Cell]] = []
     for n, (a, successors) in enumerate(graph.nodes[:rows]):
-        edges = [graph.names[successors[o]] if o in model.possible_observations[a] else "-" for o in range(len(shown))]
+        edges = []
+        for o in range(len(shown)):
+            if o in graph.endings[n]:
+                edges.append("end")
+            else:
+                edges.append(graph.names[successors[o]] if o in model.possible_observations[a] else "-")
         lines.append([math(f"v_{{{n}}}"), graph.names[n], model.actions[a], *edges])
     document.table(["vector", "node", "action", *(f"on {name}" for name in shown)], lines, len(graph))
     if len(model.observations) > len(shown):
@@ -182,6 +205,8 @@ def _list_equations(document: Document, graph: PlanGraph, rows: int) -> None:
     lines: list[list[Cell]] = []
     for j, (constant, row) in enumerate(zip(system.constants[:rows], system.rows)):
         terms = [math("@", constant)]
-        terms += [math("@ @", factor(normal(weight)), unknown(k)) for k, weight in sorted(row.items())]
+        for k, weight in sorted(row.items()):
+            if k % size not in model.final_indices:
+                terms.append(math("@ @", factor(normal(weight)), unknown(k)))
         lines.append([graph.names[j // size], model.states[j % size], math("@ = @", unknown(j), joined(" + ", terms))])
     document.table(["node", "state", "equation"], lines, len(graph) * size)

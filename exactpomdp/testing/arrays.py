@@ -31,6 +31,13 @@ def to_arrays(
     import numpy as np
 
     require_numeric_pomdp(model, "export to floats")
+    if model.offered is not None:
+        raise InputError("arrays cannot say that an action is not offered, and this model has such actions")
+    if len(model.first_sights()) > 1:
+        raise InputError(
+            "arrays cannot say what is seen before the first step: export model.with_start(belief) "
+            "for each belief of model.first_sights()"
+        )
 
     def arranged(table: object, axes: str, own: str, place: str) -> "NDArray[np.float64]":
         given, order = axis_order(axes, [own], place)

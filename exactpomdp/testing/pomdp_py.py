@@ -33,6 +33,7 @@ except ImportError:
 
 _History: TypeAlias = tuple[tuple[Any, Any], ...]  # pairs of an action and an observation
 _Table: TypeAlias = list[list[list[Any]]]
+_Pairs: TypeAlias = set[tuple[int, int]]  # of an action and a state
 _REWARD_DRAWS = 20
 _HISTORY_LENGTHS = (1, 2, 3, 10, 100, 1000)
 
@@ -148,34 +149,41 @@ def _offered(agent: Any, state: Any, history: _History) -> list[Any]:
     raise InputError(f"the agent's actions must be listed from a state and a history, not from {signature}")
 
 
-def _check_offer(agent: Any, actions: list[Any], state: Any, history: _History, when: str) -> None:
+def _offer(agent: Any, actions: list[Any], state: Any, history: _History) -> frozenset[int]:
     checkpoint()
-    offered = _offered(agent, state, history)
-    differing = set(offered) ^ set(actions)
-    if not differing:
-        return
-    action = min(differing, key=str)
-    fault = "is offered, though get_all_actions() leaves it out," if action in offered else "is not offered"
-    raise InputError(
-        f"the action {clip(str(action))} {fault} in the state {clip(str(state))}{when}. A POMDP has the same actions "
-        "throughout: offer them all, and give a forbidden one a large penalty"
-    )
+    offered = set(_offered(agent, state, history))
+    if strangers := offered - set(actions):
+        raise InputError(
+            f"the action {clip(min(map(str, strangers)))} is offered in the state {clip(str(state))}, "
+            "though get_all_actions() leaves it out: without arguments, it must list every action"
+        )
+    return frozenset(a for a, action in enumerate(actions) if action in offered)
 
 
-def _check_actions_are_fixed(agent: Any, states: list[Any], actions: list[Any], observations: list[Any]) -> None:
+def _offers(agent: Any, states: list[Any], actions: list[Any], observations: list[Any]) -> list[frozenset[int]]:
+    """The actions of each state. They may not depend on the history."""
+    offers = {state: _offer(agent, actions, state, ()) for state in states}
+
+    def require_same(state: Any, history: _History, when: str) -> None:
+        if differing := _offer(agent, actions, state, history) ^ offers[state]:
+            fault = "is not offered" if min(differing) in offers[state] else "is first offered"
+            raise InputError(
+                f"the action {clip(str(actions[min(differing)]))} {fault} in the state {clip(str(state))} {when}. "
+                "What is offered may depend on the state alone: put what matters of the history into the state"
+            )
+
     steps = list(product(actions, observations))
     readers = []
     for state in states:
-        _check_offer(agent, actions, state, (), "")
         watched = _WatchedHistory(steps[:1])
-        _check_offer(agent, actions, state, watched, " after one step")
+        require_same(state, watched, "after one step")
         if watched.was_read:
             readers.append(state)
     if not readers:
-        return
+        return list(offers.values())
     # Histories are endless, so this search can only find an example for the message.
     for length, state, step in product(_HISTORY_LENGTHS, readers, steps):
-        _check_offer(agent, actions, state, (step,) * length, f" after a history of length {length}")
+        require_same(state, (step,) * length, f"after a history of length {length}")
     raise InputError(
         f"get_all_actions reads the history in the state {clip(str(readers[0]))}, so an action such as "
         f"{clip(str(actions[0]))} may not always be offered: list the actions without reading it"
@@ -223,15 +231,18 @@ def _where(state: Any, action: Any) -> str:
 
 
 def _probabilities(
-    model: Any, actions: list[Any], states: list[Any], outcomes: list[Any], randomness: _Randomness
+    model: Any, actions: list[Any], states: list[Any], outcomes: list[Any], randomness: _Randomness, void: _Pairs
 ) -> _Table:
-    """A transition or observation model's table, by action, state and outcome."""
+    """A transition or observation model's table, by action, state and outcome. `void` rows are not asked for."""
     table = []
     before = randomness.fingerprint()
-    for action in actions:
+    for a, action in enumerate(actions):
         rows = []
-        for state in states:
+        for s, state in enumerate(states):
             checkpoint()
+            if (a, s) in void:
+                rows.append([0] * len(outcomes))
+                continue
             rows.append([_ask(model.probability, outcome, state, action) for outcome in outcomes])
             if randomness.fingerprint() != before:
                 name = type(model).__name__
@@ -333,8 +344,8 @@ def _start(belief: Any, states: list[Any]) -> list[Any]:
 def from_pomdp_py(agent: Any, *, discount: Any) -> Bridge:
     """Read an agent's models by the rule of `POMDP.from_floats`. Its current belief becomes the start.
 
-    States, actions and observations keep their order; a set is ordered by name. Random rewards are refused,
-    as are actions that depend on the state or the history.
+    States, actions and observations keep their order; a set is ordered by name. A state that offers no action
+    is final. Random rewards are refused, as are actions that depend on the history.
     """
     _check_parts(agent)
     randomness = _Randomness(agent)
@@ -342,9 +353,12 @@ def from_pomdp_py(agent: Any, *, discount: Any) -> Bridge:
         states = _listed(agent, "state")
         actions = _listed(agent, "action")
         observations = _listed(agent, "observation")
-        _check_actions_are_fixed(agent, states, actions, observations)
-        transition = _probabilities(agent.transition_model, actions, states, states, randomness)
-        sensor = _probabilities(agent.observation_model, actions, states, observations, randomness)
+        offers = _offers(agent, states, actions, observations)
+        pairs = set(product(range(len(actions)), range(len(states))))
+        unoffered = {(a, s) for a, s in pairs if a not in offers[s]}
+        transition = _probabilities(agent.transition_model, actions, states, states, randomness, unoffered)
+        unreached = {(a, t) for a, t in pairs if unoffered and not any(row[t] for row in transition[a])}
+        sensor = _probabilities(agent.observation_model, actions, states, observations, randomness, unreached)
         reward = _rewards(agent.reward_model, actions, states, transition, randomness)
         start = _start(agent.belief, states)
     model = POMDP.from_floats(
@@ -356,6 +370,8 @@ def from_pomdp_py(agent: Any, *, discount: Any) -> Bridge:
         reward=reward,
         discount=discount,
         start=start,
+        offered=offers if unoffered else None,
+        final=[s for s, offer in enumerate(offers) if not offer] or None,
     )
     return Bridge(model, agent, states, actions, observations)
 

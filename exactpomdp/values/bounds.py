@@ -73,7 +73,7 @@ class UpperBound(ABC):
 
     @abstractmethod
     def moved(self, move: Move) -> "UpperBound":
-        """This bound with a tolerance built in: `move` shifts each entry of each vector that U is made of."""
+        """This bound with `move` applied to the vectors that it is made of: to add a tolerance, or drop states."""
 
 
 @dataclass(frozen=True)
@@ -127,6 +127,10 @@ class PointBounds(NamedTuple):
     size: Bounds
 
     @classmethod
+    def total(cls, parts: Sequence["PointBounds"]) -> "PointBounds":
+        return cls(Bounds.total([part.value for part in parts]), Bounds.total([part.size for part in parts]))
+
+    @classmethod
     def between(cls, lower: Height, upper: Height) -> "PointBounds":
         return cls(Bounds(lower.value, upper.value), Bounds(*sorted([lower.size, upper.size])))
 
@@ -141,6 +145,13 @@ class Bracket:
     @property
     def is_exact(self) -> bool:
         return self.upper is None
+
+    def on(self, states: Sequence[int]) -> "Bracket":
+        """The function where only these states are possible."""
+        if len(states) == self.lower.state_count:
+            return self
+        upper = None if self.upper is None else self.upper.moved(lambda vectors: vectors.on(states))
+        return Bracket(self.lower.on(states), upper)
 
     def at(self, belief: Belief) -> PointBounds:
         lower = Height.of(self.lower, belief)

@@ -34,7 +34,10 @@ def describe_solution(solution: "Solution") -> Document:
     if not solution.is_exact:
         facts.append(("width at every belief", pretty(solution.width)))
     elif solution.horizon != 0:
-        facts.append(("best action at the start", " or ".join(solution.best_actions())))
+        sights = model.first_sights()
+        for label, _, belief in sights[:SHOWN_ROWS]:
+            when = "at the start" if len(sights) == 1 else f"on first seeing {label}"
+            facts.append((f"best action {when}", " or ".join(solution.best_actions(belief))))
     facts += solution.size_facts()
 
     title = f"{value_word(model)} in {listing(model.states, 4)}" + ("" if solution.is_exact else ", as a bound")
@@ -44,9 +47,9 @@ def describe_solution(solution: "Solution") -> Document:
         actions = " or ".join(model.actions[plan.action] for plan in tied)
         entries = listing([brief(as_spoken(model, x)) for x in vector], 6)
         lines.append([actions or "-", f"({entries})"])
-    if len(model.states) == 2:
-        header.append(f"best for Pr({model.states[0]})")
-        places = {i: (low, high) for low, high, i in stage.pieces()}
+    if model.line is not None:
+        header.append(f"best for Pr({model.states[model.line[0]]})")
+        places = {i: (low, high) for low, high, i in stage.pieces(model.line)}
         for i, line in enumerate(lines):
             # Unpruned sets hold vectors that have no region.
             line.append(" to ".join(map(brief, places[i])) if i in places else "nowhere")
@@ -54,6 +57,8 @@ def describe_solution(solution: "Solution") -> Document:
     document = Document()
     document.table(facts[0], facts[1:])
     document.table(header, lines, len(stage))
+    if model.offered is not None:
+        document.say("An entry has no meaning in a state that does not offer the vector's action.")
     return document
 
 

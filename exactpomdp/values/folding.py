@@ -12,6 +12,10 @@ from exactpomdp.clock import checkpoint
 from exactpomdp.geometry import Geometry, line
 from exactpomdp.geometry.engine import advantage, best_at
 from exactpomdp.model.dynamics import Dynamics
+from exactpomdp.model.pomdp import POMDP
+from exactpomdp.policy.graph import PlanGraph
+from exactpomdp.policy.offers import with_stand_ins
+from exactpomdp.values.vectors import VectorSet
 from exactpomdp.policy.plan import Plan
 from exactpomdp.rational import IntVector
 from exactpomdp.values.stage import Stage
@@ -35,6 +39,24 @@ def interior_beliefs(vectors: Sequence[IntVector], wanted: Iterable[int]) -> lis
         factor = spread // (lead * sum(weights)) + 1
         beliefs.append(tuple(factor * weight + 1 for weight in weights))
     return beliefs
+
+
+def graph_of(model: POMDP, plans: Sequence[Plan], vectors: VectorSet) -> PlanGraph:
+    """The plans as a graph whose best nodes, by these vectors of theirs, take only offered actions.
+
+    A plan that is merely near the optimum can meet an action where it is not offered, and then gets a copy.
+    """
+    if model.offered is None:
+        return PlanGraph(model, plans)
+    roots = []
+    for k, face in enumerate(model.faces):
+        roots += [(n, k) for n in Geometry().prune(vectors.on(face).numerators)]
+    return PlanGraph(model, with_stand_ins(model, plans, roots))
+
+
+def folded_graph(model: POMDP, stage: Stage) -> PlanGraph:
+    geometry = Geometry()
+    return graph_of(model, fold(model.dynamics, stage, geometry), stage.pruned(geometry))
 
 
 def fold(dynamics: Dynamics, stage: Stage, geometry: Geometry) -> list[Plan]:

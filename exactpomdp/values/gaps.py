@@ -1,12 +1,13 @@
 """How far one envelope rises above another: exactly if there is time, and otherwise within bounds."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 
 from exactpomdp.errors import NotExactError, TimeLimitError
 from exactpomdp.geometry import Geometry
 from exactpomdp.model.belief import Belief
-from exactpomdp.rational import ZERO, Bounds, Vector
+from exactpomdp.rational import ZERO, Bounds, Vector, dense
 from exactpomdp.values.vectors import VectorSet, aligned
 
 _FLOORS_TRIED = 16
@@ -32,6 +33,15 @@ class BoundedGap:
         if not self.bounds.is_exact:
             raise NotExactError("the reference is only bounded, and so is this gap: use at_least and at_most")
         return self.at_least
+
+    @classmethod
+    def largest(cls, gaps: Sequence["BoundedGap"]) -> "BoundedGap":
+        worst = max(gaps, key=lambda gap: gap.at_least)
+        return cls(Bounds(worst.at_least, max(gap.at_most for gap in gaps)), worst.belief)
+
+    def among(self, states: Sequence[int], size: int) -> "BoundedGap":
+        """The gap was found on these states alone, of so many."""
+        return BoundedGap(self.bounds, dense(zip(states, self.belief), size))
 
     def __str__(self) -> str:
         return self.bounds.describe()

@@ -3,7 +3,7 @@
 Q(b, a) = b . r(., a) + sum over o of V(b M(a, o)).
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from fractions import Fraction
 
 from exactpomdp.clock import checkpoint
@@ -30,6 +30,11 @@ def best_plan_vector(dynamics: Dynamics, following: VectorSet, belief: Belief, a
         continuations[o] = following.numerators[following.best(branch)[0]]
     vector = dynamics.plan_vector(a, continuations, following.denominator)
     return VectorSet((vector,), dynamics.growth * following.denominator)
+
+
+def best_of(q_values: Mapping[str, Fraction]) -> tuple[str, ...]:
+    best = max(q_values.values())
+    return tuple(action for action, q in q_values.items() if q == best)
 
 
 def maximisers(values: Sequence[Fraction | int]) -> list[int]:

@@ -10,7 +10,7 @@ from exactpomdp.model.names import Key
 from exactpomdp.rational import ZERO, Bounds, Vector, brief
 from exactpomdp.rational.symbols import mass, sum_of_products
 from exactpomdp.values.description import describe_mdp_solution
-from exactpomdp.values.lookahead import maximisers
+from exactpomdp.values.lookahead import best_of, maximisers
 from exactpomdp.values.solutions import Status
 
 
@@ -54,12 +54,12 @@ class MDPSolution:
     def q_values(self, state: Key) -> dict[str, Fraction]:
         self._require_exact()
         s = self.model.states.find(state)
-        return {action: q[s] for action, q in zip(self.model.actions, self.q)}
+        return {self.model.actions[a]: q[s] for a, q in enumerate(self.q) if a in self.model.offers(s)}
 
     def best_actions(self, state: Key) -> tuple[str, ...]:
         if self.horizon == 0:
             return ()
-        return tuple(self.model.actions[a] for a in maximisers(list(self.q_values(state).values())))
+        return best_of(self.q_values(state))
 
     @property
     def policy(self) -> dict[str, str]:

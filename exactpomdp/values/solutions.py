@@ -13,13 +13,13 @@ from exactpomdp.model.objective import read_count
 from exactpomdp.model.pomdp import POMDP
 from exactpomdp.policy.graph import PlanGraph
 from exactpomdp.policy.plan import Plan
-from exactpomdp.policy.running import BeliefPolicy
-from exactpomdp.policy.tree import PolicyTree
+from exactpomdp.policy.running import BeliefPolicy, FirstSight, tracking
+from exactpomdp.policy.tree import PolicyTree, trimmed
 from exactpomdp.rational import ZERO, Bounds, Vector, approximate
 from exactpomdp.values.bounds import LowerBound, RaisedEnvelope
 from exactpomdp.values.description import describe_solution
-from exactpomdp.values.folding import fold
-from exactpomdp.values.lookahead import look_ahead, maximisers
+from exactpomdp.values.folding import folded_graph, graph_of
+from exactpomdp.values.lookahead import best_of, look_ahead, maximisers
 from exactpomdp.values.residual import Residual, residual
 from exactpomdp.values.stage import Stage
 
@@ -27,7 +27,7 @@ Status: TypeAlias = Literal["optimal", "bounded", "stopped"]
 
 
 class Region(NamedTuple):
-    """An interval of b(first state), and the vector that is best on it."""
+    """An interval of b(first live state), and the vector that is best on it."""
 
     low: Fraction
     high: Fraction
@@ -59,8 +59,10 @@ class Solution(ABC):
     @abstractmethod
     def is_exact(self) -> bool: ...
 
-    @abstractmethod
-    def bounds(self, belief: Any = None) -> Bounds: ...
+    def bounds(self, belief: Any = None) -> Bounds:
+        point = self.model.sparse_belief(belief)
+        lower = sum(map(self.stage.value, self.model.parts(point).values()), ZERO)
+        return Bounds(lower, lower + self.width * point.mass)
 
     @property
     def width(self) -> Fraction:
@@ -85,25 +87,30 @@ class Solution(ABC):
         return self.bounds(belief).lower
 
     def q_values(self, belief: Any = None) -> dict[str, Fraction]:
-        """The value of each first action, followed by optimal play."""
+        """The value of each first action that is offered, followed by optimal play."""
         self._require_exact()
-        q_values = look_ahead(self.model.dynamics, self.following, self.model.sparse_belief(belief))
-        return dict(zip(self.model.actions, q_values))
+        point = self.model.only_part(self.model.sparse_belief(belief))
+        q_values = look_ahead(self.model.dynamics, self.following, point)
+        return {self.model.actions[a]: q_values[a] for a in self.model.offered_in(point.states)}
 
     def best_actions(self, belief: Any = None) -> tuple[str, ...]:
         """Every optimal action. At horizon 0 there is none."""
         if self.horizon == 0:
             return ()
-        return tuple(self.model.actions[a] for a in maximisers(list(self.q_values(belief).values())))
+        return best_of(self.q_values(belief))
 
     def regions(self) -> list[Region]:
-        """For two states: the pieces of the value function."""
+        """For two live states: the pieces of the value function."""
         self._require_exact()
+        if self.model.line is None:
+            live = len(self.model.states) - len(self.model.final_indices)
+            fault = "that the agent cannot always tell apart" if live == 2 else f"and this one has {live}"
+            raise InputError(f"breakpoints need a model with two states that are not final, {fault}")
         actions = self.actions
-        return [Region(low, high, self.stage[i], actions[i]) for low, high, i in self.stage.pieces()]
+        return [Region(low, high, self.stage[i], actions[i]) for low, high, i in self.stage.pieces(self.model.line)]
 
     def breakpoints(self) -> list[Fraction]:
-        """For two states: the probabilities of the first state at which the best vector changes."""
+        """For two live states: the probabilities of the first at which the best vector changes."""
         return [region.low for region in self.regions()[1:]]
 
     def _greedy_action(self, following: Stage, belief: Belief) -> int:
@@ -156,9 +163,6 @@ class FiniteSolution(Solution):
         if self.horizon == 0:
             raise InputError("at horizon 0 no action is taken")
 
-    def bounds(self, belief: Any = None) -> Bounds:
-        return Bounds.exactly(self.stage.value(self.model.sparse_belief(belief)))
-
     def at(self, horizon: int) -> "FiniteSolution":
         """The solution for a shorter horizon."""
         if read_count(horizon, "the horizon") > self.horizon:
@@ -166,18 +170,31 @@ class FiniteSolution(Solution):
         return FiniteSolution(self.model, self.stages[: horizon + 1], "optimal", self.method)
 
     def tree(self, index: int | None = None, *, action: str | None = None, belief: Any = None) -> PolicyTree:
-        """The tree behind a vector, or behind the best one at a belief. `action` picks among tied roots."""
+        """The tree behind a vector, or behind the best one at a belief. `action` picks among tied roots.
+
+        It stops where the run has surely ended.
+        """
+        if index is not None and self.model.offered is not None:
+            raise InputError("which actions are offered depends on the belief: ask for tree(belief=...)")
         a = None if action is None else self.model.actions.find(action)
         if index is not None and not 0 <= index < len(self.stage):
             raise InputError(f"there is no vector {index}: indices run from 0 to {len(self.stage) - 1}")
-        tied = self.stage.best(self.model.sparse_belief(belief)) if index is None else [index]
+        point = self.model.sparse_belief(belief)
+        tied = self.stage.best(self.model.only_part(point)) if index is None else [index]
         if self.horizon == 0:
             return PolicyTree(None, terminal=self.stage[tied[0]])
         for i in tied:
             for plan in self.stage.plans[i]:
                 if a is None or plan.action == a:
-                    return self._tree_of(plan)
+                    return self._stopped(self._tree_of(plan), point)
         raise InputError(f"no tree behind vector {tied[0]} begins with {action}")
+
+    def _stopped(self, tree: PolicyTree, belief: Belief) -> PolicyTree:
+        model = self.model
+        if model.offered is not None:
+            return trimmed(model, tree, belief.states, use_stand_ins=True)
+        # Runs from every state are followed, so that the tree keeps its whole vector.
+        return trimmed(model, tree, range(len(model.states))) if model.final_indices else tree
 
     def _tree_of(self, root: Plan) -> PolicyTree:
         # Go down to find the plans that are used at each depth, and build their trees on the way back up.
@@ -196,7 +213,7 @@ class FiniteSolution(Solution):
             below = trees
         return below[0]
 
-    def policy(self, belief: Any = None) -> BeliefPolicy:
+    def policy(self, belief: Any = None) -> BeliefPolicy | FirstSight:
         """Belief tracking with the optimal action for the steps that remain."""
 
         def choose(tracked: Belief, steps: int) -> int:
@@ -204,7 +221,7 @@ class FiniteSolution(Solution):
                 raise InputError(f"the policy has used its {self.horizon} steps")
             return self._greedy_action(self.stages[self.horizon - steps - 1], tracked)
 
-        return BeliefPolicy(self.model, choose, self.model.sparse_belief(belief))
+        return tracking(self.model, choose, belief)
 
     def residual(self) -> Residual:
         """The exact Bellman residual between the last two stages, with the bounds that it gives."""
@@ -213,7 +230,7 @@ class FiniteSolution(Solution):
     def fold(self) -> PlanGraph:
         """The last stage as a plan graph, with each edge turned back into that stage."""
         self._require_a_step()
-        return PlanGraph(self.model, fold(self.model.dynamics, self.stage, Geometry()))
+        return folded_graph(self.model, self.stage)
 
     def size_facts(self) -> list[tuple[str, str]]:
         sizes = list(map(str, self.sizes))
@@ -264,19 +281,15 @@ class InfiniteSolution(Solution):
 
     @cached_property
     def graph(self) -> PlanGraph:
-        return PlanGraph(self.model, self.lower.plans)
+        return graph_of(self.model, self.lower.plans, self.lower.node_vectors)
 
-    def bounds(self, belief: Any = None) -> Bounds:
-        point = self.model.sparse_belief(belief)
-        return Bounds(self.stage.value(point), self.upper.height(point).value)
-
-    def policy(self, belief: Any = None) -> BeliefPolicy:
+    def policy(self, belief: Any = None) -> BeliefPolicy | FirstSight:
         """Belief tracking, greedy for the envelope. It is worth at least the lower bound."""
 
         def choose(tracked: Belief, steps: int) -> int:
             return self._greedy_action(self.stage, tracked)
 
-        return BeliefPolicy(self.model, choose, self.model.sparse_belief(belief))
+        return tracking(self.model, choose, belief)
 
     def size_facts(self) -> list[tuple[str, str]]:
         return [("plan graph", f"{len(self.lower.plans)} nodes")]

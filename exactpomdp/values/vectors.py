@@ -11,7 +11,6 @@ from math import gcd, lcm
 from typing import NamedTuple, overload
 
 from exactpomdp.clock import timely
-from exactpomdp.errors import InputError
 from exactpomdp.geometry import Gap, Geometry, line
 from exactpomdp.model.belief import Belief
 from exactpomdp.rational import IntVector, Vector, integers
@@ -97,6 +96,12 @@ class VectorSet(Sequence[Vector]):
     def subset(self, indices: Iterable[int]) -> "VectorSet":
         return VectorSet(tuple([self.numerators[i] for i in indices]), self.denominator)
 
+    def on(self, states: Sequence[int]) -> "VectorSet":
+        """Each vector's entries for these states, which must be rising."""
+        if len(states) == self.state_count:
+            return self
+        return VectorSet(tuple(zip(*[self.columns[s] for s in states])), self.denominator)
+
     def distinct(self) -> "VectorSet":
         """Each vector once, in lexicographic order."""
         return VectorSet(tuple(sorted(set(self.numerators))), self.denominator)
@@ -119,11 +124,11 @@ class VectorSet(Sequence[Vector]):
         vectors = [tuple([x + shift for x in vector]) for vector in timely(self.over(denominator))]
         return VectorSet(tuple(vectors), denominator)
 
-    def pieces(self) -> list[Piece]:
-        if self.state_count != 2:
-            raise InputError(f"breakpoints need a model with two states, not {self.state_count}")
-        hull = line.prune(self.numerators)
-        ends = [Fraction(p, p + q) for p, q in line.interval_ends([self.numerators[i] for i in hull])]
+    def pieces(self, states: tuple[int, int] = (0, 1)) -> list[Piece]:
+        """The envelope where only these two states are possible."""
+        pairs = self.on(states).numerators
+        hull = line.prune(pairs)
+        ends = [Fraction(p, p + q) for p, q in line.interval_ends([pairs[i] for i in hull])]
         return list(map(Piece, ends, ends[1:], hull))
 
 

@@ -9,7 +9,7 @@ are read from the model itself: this shares nothing with the other solvers, whic
 """
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from fractions import Fraction
 from math import gcd
 from typing import Any, TypeAlias
@@ -20,8 +20,8 @@ from exactpomdp.model.belief import Belief
 from exactpomdp.model.dynamics import integer_table
 from exactpomdp.model.objective import Finite, read_finite
 from exactpomdp.model.pomdp import POMDP, require_numeric_pomdp
-from exactpomdp.rational import IntRow, Vector, integers
-from exactpomdp.values.lookahead import maximisers
+from exactpomdp.rational import ZERO, IntRow, Vector, integers
+from exactpomdp.values.lookahead import best_of
 from exactpomdp.values.vectors import VectorSet
 
 MAX_STORED_BITS = 16_000_000_000  # about 2 GB of beliefs
@@ -33,11 +33,15 @@ _Edges: TypeAlias = list[tuple[int, int]]
 
 @dataclass(frozen=True)
 class BeliefValue:
-    """At horizon 0 no action is taken, and there are no Q-values."""
+    """At horizon 0 no action is taken, and there are no Q-values.
+
+    There are none either if something will be seen before the first step. `first_sights` then has the answer after each.
+    """
 
     value: Fraction
     q_values: dict[str, Fraction]
     best_actions: tuple[str, ...]
+    first_sights: dict[str, "BeliefValue"] = field(default_factory=dict, repr=False)
 
 
 class _Search:
@@ -47,12 +51,15 @@ class _Search:
         self.transition, transition_scale = integer_table(model.transition_rows)
         self.sensor, sensor_scale = integer_table(model.observation_rows)
         rows, self.denominator = integers([*model.r, *leaves])
-        self.actions = range(len(model.r))
+        self.model = model
         self.rewards = rows[: len(model.r)]
         self.leaves = set(rows[len(model.r) :])
         self.paying_states = {s for s, column in enumerate(zip(*self.leaves)) if any(column)}
         self.decay, self.growth = (model.discount / (transition_scale * sensor_scale)).as_integer_ratio()
         self.stored_bits = 0
+
+    def actions(self, belief: IntRow) -> list[int]:
+        return self.model.offered_in(s for s, _ in belief)
 
     def branches(self, belief: IntRow, a: int, only: set[int] | None = None) -> Iterable[list[tuple[int, int]]]:
         """The weights after each possible observation, on the states in `only` if it is given."""
@@ -73,7 +80,7 @@ class _Search:
         numbers: dict[IntRow, int] = {}
         links = []
         for belief in layer:
-            for a in self.actions:
+            for a in self.actions(belief):
                 edges = []
                 for weights in self.branches(belief, a):
                     factor = gcd(*[weight for _, weight in weights])
@@ -99,7 +106,7 @@ class _Search:
         remaining = iter(futures)
         table = []
         for belief in clock.timely(layer):
-            rewards = [sum([weight * reward[s] for s, weight in belief]) for reward in self.rewards]
+            rewards = [sum([weight * self.rewards[a][s] for s, weight in belief]) for a in self.actions(belief)]
             table.append([reward * scale + self.decay * next(remaining) for reward in rewards])
         return table
 
@@ -111,7 +118,7 @@ class _Search:
             links.append(edges)
         scale = self.growth
         last = layers.pop()
-        table = self.q_totals(last, (self.leaf_total(belief, a) for belief in last for a in self.actions), scale)
+        table = self.q_totals(last, (self.leaf_total(belief, a) for belief in last for a in self.actions(belief)), scale)
         while layers:
             clock.checkpoint()
             values = list(map(max, table))
@@ -122,15 +129,24 @@ class _Search:
 
 
 def value_at(model: POMDP, objective: Finite, belief: Belief) -> BeliefValue:
+    """The belief is one at which the agent acts: nothing more is seen first."""
     depth, leaves = objective.horizon, objective.terminal
     if depth == 0:
         return BeliefValue(VectorSet.of(leaves).value(belief), {}, ())
-    if objective.ends_in_zero and depth > 1:
+    if objective.ends_in_zero and depth > 1 and model.offered is None:
         depth, leaves = depth - 1, model.r  # V_1 is already a maximum of known vectors
     root = tuple(zip(belief.states, belief.weights))
-    q_values = [q / belief.scale for q in _Search(model, leaves).q_values(root, depth)]
-    best_actions = tuple(model.actions[a] for a in maximisers(q_values))
-    return BeliefValue(max(q_values), dict(zip(model.actions, q_values)), best_actions)
+    totals = zip(model.offered_in(belief.states), _Search(model, leaves).q_values(root, depth), strict=True)
+    q_values = {model.actions[a]: total / belief.scale for a, total in totals}
+    return BeliefValue(max(q_values.values()), q_values, best_of(q_values))
+
+
+def value_before_sight(model: POMDP, objective: Finite, belief: Belief) -> BeliefValue:
+    parts = model.parts(belief)
+    if len(parts) == 1:
+        return value_at(model, objective, belief)
+    after = {label: value_at(model, objective, part.normalised()) for label, part in parts.items()}
+    return BeliefValue(sum((parts[label].mass * found.value for label, found in after.items()), ZERO), {}, (), after)
 
 
 def value(
@@ -140,4 +156,4 @@ def value(
     require_numeric_pomdp(model, "the optimal value")
     objective = read_finite(len(model.states), horizon, terminal)
     with clock.time_limit(time_limit):
-        return value_at(model, objective, model.sparse_belief(belief))
+        return value_before_sight(model, objective, model.sparse_belief(belief))

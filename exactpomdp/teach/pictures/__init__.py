@@ -4,12 +4,13 @@ from collections.abc import Sequence, Sized
 from typing import Any
 
 from exactpomdp.errors import InputError, expect
-from exactpomdp.rational import Vector, as_array, read_vectors
+from exactpomdp.rational import Vector, as_array, dense, read_vectors
 from exactpomdp.teach.pictures.canvas import Picture, Solved, styled
 from exactpomdp.teach.pictures.envelope import draw_envelope
 from exactpomdp.teach.pictures.error import draw_error, slice_through_worst_belief
 from exactpomdp.teach.pictures.slices import Slice, busiest_edge
 from exactpomdp.teach.pictures.triangle import draw_triangle, region
+from exactpomdp.values.vectors import VectorSet
 from exactpomdp.verification.outputs.vectors import Vectors
 from exactpomdp.verification.reading import read_output
 
@@ -23,7 +24,7 @@ def _read_dominated(given: Any, states: int) -> list[Vector]:
 
 
 def plot(solution: Solved, *, between: Sequence[Any] | None = None, dominated: Any = None) -> Picture:
-    """The envelope for two states, the regions for three, and otherwise a slice `between` two beliefs.
+    """The envelope for two live states, the regions for three, and otherwise a slice `between` two beliefs.
 
     `dominated` gives the grey lines of an envelope or a slice. For two states they are by default what the last
     backup dropped.
@@ -34,9 +35,9 @@ def plot(solution: Solved, *, between: Sequence[Any] | None = None, dominated: A
     with styled():
         if between is not None:
             return draw_envelope(solution, Slice.between(model, between), losers)
-        if states == 2:
-            return draw_envelope(solution, Slice.whole(model), losers)
-        if states != 3:
+        if model.line is not None:
+            return draw_envelope(solution, Slice.whole(model, model.line), losers)
+        if states != 3 or not model.is_in_one_face(range(3)):
             return draw_envelope(solution, busiest_edge(solution), losers)
         if losers:
             raise InputError(
@@ -53,11 +54,17 @@ def plot_error(solution: Solved, output: Any, *, between: Sequence[Any] | None =
     given = read_output(model, output, solution.horizon)
     if not isinstance(given, Vectors):
         raise InputError("the error can be drawn only for vectors")
+    size = len(model.states)
     with styled():
         if between is not None:
             cut = Slice.between(model, between)
-        elif len(model.states) == 2:
-            cut = Slice.whole(model)
+        elif model.line is not None:
+            cut = Slice.whole(model, model.line)
         else:
-            cut = slice_through_worst_belief(solution, given.vectors.distinct())
-        return draw_error(solution, given.vectors.distinct(), cut)
+            cut = slice_through_worst_belief(solution, given)
+        states = [s for s, ends in enumerate(zip(cut.start, cut.end)) if any(ends)]
+        sheet = given.applying(states if given.whole is None else range(size))
+        if sheet is None:
+            raise InputError("none of the output's vectors applies along this slice")
+        vectors = VectorSet.of(dense(zip(sheet.states, vector), size) for vector in sheet.vectors.distinct())
+        return draw_error(solution, vectors, cut)

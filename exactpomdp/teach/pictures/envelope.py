@@ -36,7 +36,7 @@ class _Candidates(NamedTuple):
 
 def _candidates(solution: Solved) -> _Candidates:
     """The trees one step above the previous stage; if those are too many to draw, each action's useful ones."""
-    if len(solution.model.states) != 2:
+    if solution.model.line is None:
         return _Candidates([])
     if isinstance(solution, FiniteSolution) and (not solution.horizon or not solution.is_pruned):
         return _Candidates(solution.vectors)

@@ -6,6 +6,8 @@ from fractions import Fraction
 from operator import attrgetter
 
 from exactpomdp.clock import checkpoint
+from exactpomdp.errors import InputError
+from exactpomdp.verification.outputs.vectors import Vectors
 from exactpomdp.geometry import Geometry
 from exactpomdp.rational import ONE, ZERO, approximate
 from exactpomdp.render.palette import colour
@@ -16,22 +18,27 @@ from exactpomdp.values.vectors import VectorSet, largest_gap
 _VERMILION = 1  # in the palette
 
 
-def slice_through_worst_belief(solution: Solved, output: VectorSet) -> Slice:
+def slice_through_worst_belief(solution: Solved, output: Vectors) -> Slice:
     """From a corner, through the worst belief, to the opposite face; on its own face if it lies on one."""
-    geometry = Geometry()
-    shortfall = largest_gap(solution.stage, output, geometry)
-    excess = largest_gap(output, solution.stage, geometry)
-    _, worst, _ = max(shortfall, excess)
+    geometry, gaps = Geometry(), []
+    for face in solution.model.faces:
+        if (sheet := output.applying(face)) is not None:
+            ours, theirs = solution.stage.on(face), sheet.vectors.distinct()
+            amount, belief, _ = max(largest_gap(ours, theirs, geometry), largest_gap(theirs, ours, geometry))
+            gaps.append((amount, belief, face))
+    if not gaps:
+        raise InputError("the output's vectors each cover only some states: choose a slice on which they apply")
+    _, worst, face = max(gaps)
 
     def distance_from_middle(s: int) -> tuple[bool, Fraction]:
         """Of the worst belief, on the slice from corner s. A corner that is the belief itself comes last."""
         return worst[s] == 1, abs(2 * worst[s] - 1)
 
     corner = min(range(len(worst)), key=distance_from_middle)
-    if worst[corner] == 1:  # the model has one state
-        return Slice.between(solution.model, [worst, worst])
-    opposite = {s: p / (1 - worst[corner]) for s, p in enumerate(worst) if p and s != corner}
-    return Slice.between(solution.model, [{corner: 1}, opposite])
+    if worst[corner] == 1:  # there is only one state
+        return Slice.between(solution.model, [{face[corner]: 1}] * 2)
+    opposite = {face[s]: p / (1 - worst[corner]) for s, p in enumerate(worst) if p and s != corner}
+    return Slice.between(solution.model, [{face[corner]: 1}, opposite])
 
 
 def _height(pieces: Sequence[Piece], x: Fraction) -> Fraction:

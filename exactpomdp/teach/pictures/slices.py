@@ -11,7 +11,7 @@ from exactpomdp.errors import InputError
 from exactpomdp.geometry import line as hull
 from exactpomdp.model.names import listing
 from exactpomdp.model.pomdp import POMDP
-from exactpomdp.rational import ONE, ZERO, Vector, clip, dot, is_sequence
+from exactpomdp.rational import ONE, Vector, clip, dense, dot, is_sequence
 from exactpomdp.teach.pictures.canvas import Solved, short
 from exactpomdp.values.vectors import VectorSet
 
@@ -52,15 +52,18 @@ class Slice:
     label: str
 
     @classmethod
-    def whole(cls, model: POMDP) -> Self:
-        """All the beliefs of a model with two states."""
-        return cls((ZERO, ONE), (ONE, ZERO), f"Pr({model.states[0]})")
+    def whole(cls, model: POMDP, line: tuple[int, int]) -> Self:
+        """All the beliefs on two states."""
+        first, second = (dense([(s, ONE)], len(model.states)) for s in line)
+        return cls(second, first, f"Pr({model.states[line[0]]})")
 
     @classmethod
     def between(cls, model: POMDP, beliefs: Any) -> Self:
         if not is_sequence(beliefs) or len(beliefs) != 2:
             raise InputError(f"a slice needs two beliefs, not {clip(beliefs)}")
         start, end = (model.sparse_belief(belief).dense(len(model.states)) for belief in beliefs)
+        if not model.is_in_one_face(s for s, ends in enumerate(zip(start, end)) if any(ends)):
+            raise InputError("the agent is never in doubt between these two beliefs: it sees which of them holds")
         return cls(start, end, f"from {_described(model, start)} to {_described(model, end)}")
 
     def lines(self, vectors: Iterable[Vector]) -> list[Line]:
@@ -90,6 +93,9 @@ def busiest_edge(solution: Solved) -> Slice:
         s, t = edge
         return len(hull.prune([(row[s], row[t]) for row in rows]))
 
-    edges = combinations(range(min(len(model.states), _STATES_SEARCHED)), 2)
-    busiest = max(edges, key=piece_count, default=(0, 0))
+    edges: list[tuple[int, int]] = []
+    for face in model.faces[:_STATES_SEARCHED]:
+        edges += combinations(face[:_STATES_SEARCHED], 2)
+    only_state = model.faces[0][0]
+    busiest = max(edges, key=piece_count, default=(only_state, only_state))
     return Slice.between(model, [{s: 1} for s in busiest])
