@@ -17,9 +17,9 @@ from exactpomdp.errors import (
     UndecidableError,
 )
 from exactpomdp.formats.alpha import read_alpha, write_alpha
-from exactpomdp.formats.models import load, load_mdp, loads
+from exactpomdp.formats.models import load, load_mdp, loads, save
 from exactpomdp.formats.pg import read_pg, write_pg
-from exactpomdp.formats.pomdp_writer import dumps, save
+from exactpomdp.formats.pomdp_writer import dumps
 from exactpomdp.formats.stored import load_solution, save_solution
 from exactpomdp.geometry import largest_gap, prune
 from exactpomdp.model.mdp import MDP

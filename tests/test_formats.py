@@ -119,7 +119,7 @@ def test_other_spellings(old, new):
         ("z 7", "z", 14, "needs 1 number"),
         ("R: go : left", "Q: go : left", 14, "'Q:' is not a statement"),
         ("observations: y z\n", "", 10, "observations"),
-        (TEXT, '<?xml version="1.0"?>\n<pomdpx xmlns:a="b"/>', 1, "POMDPX"),
+        (TEXT, '<?xml version="1.0"?>\n<pomdpx xmlns:a="b"/>', 2, "no <Discount>"),
         (TEXT, "# nothing", None, "no model"),
     ],
 )

@@ -189,6 +189,15 @@ def _plot(command: ArgumentParser) -> None:
     add("-o", "--output", required=True, metavar="FILE", help=".png, .svg, .pdf, or .dot for a diagram")
 
 
+def _convert(command: ArgumentParser) -> None:
+    from exactpomdp.cli import converting
+
+    command.set_defaults(handler=converting.convert)
+    _add_model(command)
+    command.add_argument("-o", "--output", required=True, metavar="FILE", help="POMDPX for .pomdpx, else .POMDP")
+    _add_force(command)
+
+
 _COMMANDS: dict[str, tuple[Callable[[ArgumentParser], None], str]] = {
     "show": (_show, "print the model as it was understood"),
     "solve": (_solve, "find the optimal value function"),
@@ -198,6 +207,7 @@ _COMMANDS: dict[str, tuple[Callable[[ArgumentParser], None], str]] = {
     "conform": (_conform, "run a solver on the conformance suite"),
     "explain": (_explain, "print a derivation"),
     "plot": (_plot, "draw a picture"),
+    "convert": (_convert, "write the model as .POMDP or POMDPX, for other solvers"),
 }
 
 
