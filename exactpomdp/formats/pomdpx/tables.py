@@ -81,7 +81,7 @@ class Table:
             elif token != "*":
                 entry.fixed[position] = self._variables[position].index(token, instance)
 
-        keyword = table.text.strip()
+        keyword = table.text.strip().lower()  # SARSOP takes any letter case
         if keyword in ("identity", "uniform"):
             words(table)
             self._read_keyword(entry, keyword, table)

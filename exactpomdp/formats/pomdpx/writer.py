@@ -100,7 +100,7 @@ class _Writer:
         self.hidden: _Variable | None = None
         if not seen:
             self.hidden = self.variable("state", model.states, "state")
-        elif self.hidden_count == 1:
+        elif self.hidden_count == 1 and _suffixes(model.states, seen) is None:
             self.observed = self.variable("state", model.states, "state")
         else:
             self.observed = self.variable("seen", seen, "state")
@@ -131,7 +131,7 @@ class _Writer:
         if not are_pairs:
             self.spelling.note("a reader of this file pairs each observation with what is seen of the state")
             return self.variable("observation", model.observations, "observation")
-        if self.hidden is None and list(model.observations) == seen:
+        if list(model.observations) == seen:
             return None
         return self.variable("observation", _suffixes(model.observations, seen), "observation", count)
 
@@ -192,6 +192,9 @@ class _Writer:
         """SARSOP wants a row for impossible values of x too, so the first possible one's row is given to all."""
         for given, split in timely(splits):
             (_, usual), *others = split.hidden.items()
+            if not given:  # in a start belief, SARSOP adds a later entry to an earlier one
+                yield from self.entries([(name, split.hidden.get(i, usual)) for i, name in enumerate(x.values)], y)
+                continue
             yield from self.entries([(f"{given} *", usual)], y)
             for value, row in others:
                 erased = {column: Fraction(0) for column, _ in usual}
@@ -205,7 +208,7 @@ class _Writer:
         return _factor("CondProb", observation.name, self.parents("_1"), self.entries(own_rows, observation))
 
     def rewards(self) -> Iterator[str]:
-        entries = []
+        entries: list[str] = []
         for action, rewards in zip(self.action.values, plain_rewards(self.model)):
             for state, reward in zip(timely(self.state_words), rewards):
                 if reward or not entries:  # SARSOP needs at least one
