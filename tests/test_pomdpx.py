@@ -113,6 +113,14 @@ def test_a_fully_observed_model_needs_no_start_and_no_observations():
     assert model.start == (Fraction(1, 4),) * 4
 
 
+def test_impossible_observed_values_need_no_row():
+    start = factor("room0", "null", entry("s0", 1)) + factor("door0", "room0", entry("s0 *", 0.5))
+    text = changed(
+        "</Variable>", f"</Variable><InitialStateBelief>{start}</InitialStateBelief>", without("InitialStateBelief")
+    )
+    assert ep.loads(text) == DOORS
+
+
 def test_rounded_rows_are_rescaled_or_kept():
     text = changed("0.9 0.1", "0.9 0.09999")
     assert ep.loads(text).O[0][0][:2] == (Fraction(90000, 99999), Fraction(9999, 99999))
