@@ -223,7 +223,7 @@ def test_graphs_round_trip_with_impossible_observations(tmp_path):
         ("p.policy", "<pomdpx/>", "POMDPX"),
         ("v.json", '{"vectors": [[1, NaN]]}', "finite"),
         ("v.json", '{"vectors": [[1, 2]', "valid JSON"),
-        ("v.json", '{"format": "exactpomdp-solution", "version": 2}', "version 2 is unknown"),
+        ("v.json", '{"format": "exactpomdp-solution", "version": 3}', "version 3 is unknown"),
         ("v.json", '{"format": "exactpomdp-solution", "version": 1}', "damaged"),
     ],
     ids=lambda value: value[:20],

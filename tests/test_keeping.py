@@ -15,6 +15,7 @@ from helpers import COMMAND, ROOT
 
 import exactpomdp as ep
 from exactpomdp import solving
+from exactpomdp.cli import outputs
 from exactpomdp.solvers.exact import finite, incremental
 from exactpomdp.testing import cases
 
@@ -215,3 +216,26 @@ def test_a_model_too_large_to_certify_is_refused_before_it_is_solved(cli, monkey
     monkeypatch.setattr("exactpomdp.provers.claims.MAX_PRODUCTS", 2)
     no_solving()
     assert "certificate's limit" in cli(*SOLVE, "--certificate", "c.json").err
+
+
+def test_a_file_that_appears_during_the_run_is_kept(cli, monkeypatch):
+    def solve(*arguments, real=solving.solve, **options):
+        Path("late.alpha").write_text("mine")
+        return real(*arguments, **options)
+
+    monkeypatch.setattr(solving, "solve", solve)
+    assert "late-new-1.json" in cli(*SOLVE, "-o", "late").err
+    assert (Path("late.alpha").read_text(), ep.load_solution("late-new-1.json").value()) == ("mine", F(1937, 800))
+
+
+def test_force_does_not_let_a_stopped_run_replace_a_finished_one(cli):
+    cli(*SOLVE, "-o", "kept")
+    before = contents()
+    assert (cli(*SOLVE, "-o", "kept", "--time-limit", 0, "--force").status, contents()) == (3, before)
+
+
+def test_an_earlier_result_is_recognised_without_loading_it(cli, monkeypatch):
+    cli(*SOLVE, "-o", "again")
+    monkeypatch.setattr(outputs, "load_solution", lambda path: pytest.fail("it was loaded"))
+    assert cli("solve", "tiger", "--horizon", 1, "-o", "again").status == 0
+    assert ep.load_solution("again.json").value() == -1

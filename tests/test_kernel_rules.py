@@ -195,7 +195,7 @@ ONE_VERSION = {
         (ALL, "model start * 0", to(3), "index"),
         (ALL, "model O * * * 1", to("0"), "listed zero"),
         (ALL, "model T * *", lambda row: row + row[-1:], "above the one before"),
-        (ALL, "model T * *", to([]), "not empty"),
+        (ALL, "model T * *", to([]), "sum to 1"),
         (TWO, "model O * *", reverse, "above the one before"),
         (ALL, "claims", to([]), "not empty"),
         (ALL, "claims *", to("minimal"), "its kind"),

@@ -191,7 +191,7 @@ def test_the_error_is_the_difference_at_every_breakpoint():
 def test_a_time_limit_holds_in_every_long_loop(tiger, ticking_clock):
     """The clock ticks a millisecond at each checkpoint, so these pass only if the loops look at it."""
     line = ep.solve(tiger, 0, terminal=on_line(600))
-    few, wide = one_step([[0, 1], [1, 0]]), one_step([[int(s == a) for s in range(40)] for a in range(2)])
+    few, wide = one_step([[0, 1], [1, 0]]), one_step([[1 + (s == a) for s in range(40)] for a in range(2)])
     for call in (
         lambda: region((0, 0, 0), [(-1, -1, -1)] * 600),
         lambda: teach.plot(line, dominated=[]),

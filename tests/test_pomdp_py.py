@@ -72,6 +72,9 @@ def read(agent):
     return from_pomdp_py(agent, discount=0.9).model
 
 
+CONFUSED = "cannot tell state sea from state dock at the start, yet only sea offers action fish"
+
+
 def only_after_fishing_twice(state=None, history=None):
     is_tired = history is not None and [action for action, _ in history[-2:]] == [FISH, FISH]
     return [SAIL] if is_tired else [SAIL, FISH]
@@ -80,30 +83,46 @@ def only_after_fishing_twice(state=None, history=None):
 @pytest.mark.parametrize(
     ("offer", "message"),
     [
-        (lambda state=None, history=None: [SAIL] if state == DOCK else [SAIL, FISH], "'fish' is not .* 'dock'"),
-        (lambda state=None: [SAIL] if state == DOCK else [SAIL, FISH], "'fish' is not .* 'dock'"),
-        (lambda s=None, h=None: [SAIL] if s == DOCK else [SAIL, FISH], "'fish' is not .* 'dock'"),
-        (lambda **given: [] if given.get("state") == DOCK else [SAIL, FISH], "'fish' is not .* 'dock'"),
+        (lambda state=None, history=None: [SAIL] if state == DOCK else [SAIL, FISH], CONFUSED),
+        (lambda state=None: [SAIL] if state == DOCK else [SAIL, FISH], CONFUSED),
+        (lambda s=None, h=None: [SAIL] if s == DOCK else [SAIL, FISH], CONFUSED),
         (lambda state=None, history=None: [SAIL, FISH] + [DIVE] * (state == SEA), "'dive' is offered.* 'sea'"),
-        (lambda history=None: [SAIL] if history == () else [SAIL, FISH], "'fish' is not .* 'sea'"),
+        (lambda history=None: [SAIL] if history == () else [SAIL, FISH], "'fish' is first offered .* 'sea'"),
         (only_after_fishing_twice, "'fish' is not .* 'sea' after a history of length 2"),
         (lambda state=None, history=(): [SAIL] if len(history) == 77 else [SAIL, FISH], "reads the history"),
         (lambda state, history: [SAIL, FISH], r"get_all_actions\(\) must list"),
     ],
 )
-def test_actions_that_come_and_go_are_refused(offer, message):
+def test_offers_that_the_agent_cannot_know_are_refused(offer, message):
     with pytest.raises(ep.InputError, match=message):
         read(boat(offer=offer))
 
 
-def test_an_agent_that_restricts_its_own_actions_is_refused():
+def test_an_action_that_is_not_offered_is_never_asked_about_or_taken():
+    def move(arrival, state, action):
+        assert (state, action) != (DOCK, FISH)
+        return float(arrival == SEA)
+
+    def offer(state=None, history=None):
+        return [SAIL] if state == DOCK else [SAIL, FISH]
+
+    solution = ep.solve(read(boat(offer=offer, move=move, belief=pomdp_py.Histogram({DOCK: 1.0}))), 2)
+    assert solution.q_values() == {"sail": -1 + F(9, 10) * 5}
+
+
+def test_a_state_that_offers_nothing_is_final():
+    model = read(boat(offer=lambda state=None, history=None: [] if state == DOCK else [SAIL, FISH]))
+    assert (model.final_states, ep.solve(model, 1).value()) == (("dock",), F(5, 4))
+
+
+def test_an_agent_can_restrict_its_own_actions():
     class Careful(pomdp_py.Agent):
         def valid_actions(self, state=None, history=None):
             return [SAIL] if state == DOCK else [SAIL, FISH]
 
     usual = boat()
     models = usual.policy_model, usual.transition_model, usual.observation_model, usual.reward_model
-    with pytest.raises(ep.InputError, match=r"'fish' is not .* 'dock'"):
+    with pytest.raises(ep.InputError, match=CONFUSED):
         read(Careful(usual.belief, *models))
 
 

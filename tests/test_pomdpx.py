@@ -20,6 +20,7 @@ DOORS = ep.POMDP(
     reward={"go": [-1.5, 4, 4, 4]},
     discount=0.5,
     start=[0.5, 0.5, 0, 0],
+    seen=["s0", "s0", "s1", "s1"],
 )
 
 
@@ -58,7 +59,6 @@ def test_a_file_is_known_by_its_content_and_flattened_as_by_hand(tmp_path):
     (tmp_path / "doors.pomdp").write_text(TEXT)
     model = ep.load(tmp_path / "doors.pomdp")
     assert model == DOORS
-    assert model.specification.seen == ("s0", "s0", "s1", "s1")
     assert model.observation_rows[0][0] is model.observation_rows[1][0]
     assert ep.load_mdp(tmp_path / "doors.pomdp") == ep.MDP.underlying(DOORS)
     assert ep.loads(without("Discount"), discount="1/2") == DOORS

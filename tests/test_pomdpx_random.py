@@ -245,6 +245,7 @@ class Factored:
             reward=[[reward(a, s) for s in states] for a in actions],
             start=[prod(numbers(self.starting, s=s)) for s in states],
             discount="1/2",
+            seen=self.seen(),
         )
 
     def seen(self):
@@ -258,7 +259,6 @@ def test_random_models_are_flattened_as_the_naive_twin_does(diagrams):
         factored = Factored(seed, diagrams)
         model = ep.loads(factored.text())
         assert model == factored.naive(), seed
-        assert model.specification.seen == factored.seen(), seed
 
 
 def test_random_models_survive_a_round_trip(tmp_path):

@@ -211,3 +211,10 @@ with tempfile.TemporaryDirectory() as tempfile.tempdir:
 def test_placeholders(words, finite, infinite):
     for case, expected in ((FINITE, finite.replace("H", str(FINITE.horizon))), (INFINITE, infinite)):
         assert programs._arguments(["solver", *words.split()], case, Path("/f")) == ["solver", *expected.split()]
+
+
+def test_a_users_file_with_the_name_of_the_programs_output_is_kept(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("out.policy").write_text("mine")
+    testing.run_program(["sh", "-c", 'echo theirs > "$1"', "{model}", "out.policy"])
+    assert Path("out.policy").read_text() == "mine"

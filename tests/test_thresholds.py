@@ -165,14 +165,15 @@ def test_a_gap_holds_a_bound_close_from_its_own_side():
 
 def test_a_report_names_every_threshold(cli):
     data = cli("verify", INPUTS / "tiny.POMDP", INPUTS / "tiny.policy", "--cause-time", 0, "--json").json
+    smallest_entry = min(abs(x) for vector in ep.solve(TIGER).vectors for x in vector) / 10**6
     assert data["thresholds"] == {
         "relative_tolerance": "1/1000000",
-        "tolerance_floor": str(F(1, 10**12)),
+        "tolerance_floor": str(smallest_entry / 10**6),
         "gap": str(OPTIMUM / 10**8),
         "printed_digits": "6",
     }
     text = cli("verify", INPUTS / "tiny.POMDP", INPUTS / "tiny.policy", "--cause-time", 0).out
-    assert all(words in text for words in ("1e-6 of each entry", "is 1e-12", "is 1.94e-7", "6 significant digits"))
+    assert all(words in text for words in ("1e-6 of each entry", "is 6.91e-13", "is 1.94e-7", "6 significant digits"))
     assert "by the tolerance, 0.25." in str(ep.verify(TIGER, ONE_STEP, 1, tolerance="1/4"))
     assert "Thresholds: relative tolerance 1e-6; tolerance floor" in str(testing.run_suite(ep.solve, only="finite"))
 
@@ -237,3 +238,70 @@ def test_an_option_that_cannot_apply_is_refused(output, options, cause):
 def test_commands_refuse_what_they_cannot_honour(cli, line, cause):
     result = cli(*line.split())
     assert (result.status, result.out, cause in result.err) == (2, "", True)
+
+
+def test_a_penalty_state_does_not_hide_a_wrong_policy():
+    def always_listen(belief):
+        return "open-right" if belief[1] == 0 else "open-left" if belief[0] == 0 else "listen"
+
+    crash = ep.loads((INPUTS / "crash.POMDP").read_text().replace("-2000000", "-1e9"))
+    assert verdict(TIGER, always_listen) == verdict(crash, always_listen) == "fail"
+
+
+def test_an_unreachable_penalty_does_not_hide_a_wrong_value_far_from_the_start():
+    rewards = [[1, 0, -PENALTY], [0, 1, -PENALTY]]
+    model = ep.POMDP(
+        states=3,
+        actions=2,
+        observations=1,
+        transition="identity",
+        observation="uniform",
+        reward=rewards,
+        discount=1,
+        start={0: 1},
+    )
+    assert verdict(model, lambda b: max(b[0], b[1]) - 1e9 * b[2], 1, returns="value") == "pass"
+    assert verdict(model, lambda b: b[0] + b[1] - 1e9 * b[2], 1, returns="value") == "fail"  # right at each corner
+
+
+def test_the_floor_is_small_when_the_only_reward_is_a_rare_penalty():
+    def wearing(chance):
+        return [[1 - chance, 0, chance], [0, 1 - chance, chance], [1, 0, 0]]
+
+    model = ep.POMDP(
+        states=["ok", "worn", "failed"],
+        actions=["safe", "risky"],
+        observations=1,
+        transition=[wearing(F(1, 10**8)), wearing(F(1, 10**7))],
+        observation="uniform",
+        cost={"*": [0, 0, PENALTY]},
+        discount="0.9",
+    )
+    assert (verdict(model, ["safe"], 2, beliefs=["ok"]), verdict(model, ["risky"], 2, beliefs=["ok"])) == (
+        "pass",
+        "fail",
+    )
+    assert (verdict(model, [[-9, -9, -1e9]], 2), verdict(model, [[0, 0, -1e9]], 2)) == ("pass", "fail")
+
+
+def test_the_floor_follows_terminal_values_and_pruned_vectors():
+    still = ep.POMDP(
+        states=3, actions=1, observations=1, transition="identity", observation="uniform", reward=0, discount=1
+    )
+    assert verdict(still, [[1.01, 2, -1e9]], 1, terminal=[1, 2, -PENALTY]) == "fail"
+    with pytest.raises(AssertionError, match="invented"):
+        testing.assert_pruned([[0, 0, -1e9], [0, -1e9, 0]], [[500, 500, -1e9], [0, -1e9, 0]])
+
+
+def test_float_noise_passes_where_the_start_is_worth_nothing():
+    model = ep.POMDP(
+        states=2,
+        actions=1,
+        observations=1,
+        transition="identity",
+        observation="uniform",
+        cost=[[0, 1]],
+        discount=0.9,
+        start=[1, 0],
+    )
+    assert (verdict(model, [[1e-16, -10]]), verdict(model, [[1e-9, -10]])) == ("pass", "fail")

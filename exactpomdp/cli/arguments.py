@@ -44,7 +44,7 @@ def _add_reading(command: ArgumentParser) -> None:
 
 
 def _add_model(command: ArgumentParser) -> None:
-    command.add_argument("model", metavar="MODEL", help=f"a .POMDP file, or one of: {', '.join(BY_NAME)}")
+    command.add_argument("model", metavar="MODEL", help=f"a .POMDP or POMDPX file, or one of: {', '.join(BY_NAME)}")
     _add_reading(command)
 
 

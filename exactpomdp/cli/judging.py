@@ -66,6 +66,8 @@ def conform(options: Namespace) -> int:
         testing.export_suite(options.export, force=options.force)
         console.notice(f"wrote {len(testing.cases())} cases to {options.export}")
         if not options.program:
+            if options.json:
+                console.emit(options, lambda: {"exported": options.export, "cases": len(testing.cases())}, str)
             return console.DONE
     with Progress("running the suite") as progress:
         report = testing.run_program(options.program, progress=progress, **for_program)

@@ -1,12 +1,14 @@
 """The files that a command writes. It replaces only what the user named in full, or what it wrote itself."""
 
+import hashlib
 import os
+import re
 from collections.abc import Callable, Sequence
 
 from exactpomdp import clock
 from exactpomdp.cli.console import notice
-from exactpomdp.errors import FormatError, InputError
-from exactpomdp.files import check_writable, holds, write_atomically
+from exactpomdp.errors import FormatError, InputError, LimitError
+from exactpomdp.files import check_writable, write_atomically
 from exactpomdp.formats.alpha import alpha_text
 from exactpomdp.formats.pg import pg_text
 from exactpomdp.formats.stored import load_solution, solution_text
@@ -16,6 +18,9 @@ from exactpomdp.values.solutions import FiniteSolution, InfiniteSolution
 
 # The files that go with a POMDP's PREFIX.json. They bear no mark of ours, but the JSON determines them.
 _COMPANIONS: dict[str, Callable[[FiniteSolution | InfiniteSolution], str]] = {".alpha": alpha_text, ".pg": pg_text}
+_HEAD = re.compile(r'\{"format":"exactpomdp-solution","version":\d+,"companions":(\{[^}]*\})')
+_DIGEST = re.compile(r'"(\.\w+)":"(\w+)"')
+_SECONDS_TO_COMPARE = 2
 
 
 def check_outputs(outputs: Sequence[str | None], inputs: Sequence[str | None], force: bool) -> None:
@@ -41,7 +46,6 @@ class SolutionFiles:
         self._is_mdp = is_mdp
         self._force = force
         self._companions = {} if is_mdp else _COMPANIONS
-        self._earlier: AnySolution | None = None
 
     @property
     def paths(self) -> list[str]:
@@ -49,50 +53,98 @@ class SolutionFiles:
 
     def refuse_strangers(self) -> None:
         """Any of the files that exists must be our own earlier output, as we left it."""
-        if self._force:
-            return
-        saved = self._prefix + ".json"
-        if os.path.exists(saved):
-            try:
-                with clock.grace():
-                    self._earlier = load_solution(saved)
-            except FormatError:
-                raise _kept(saved) from None
-        for suffix, text_of in self._companions.items():
+        with clock.grace():
+            stranger = self._stranger()
+        if stranger is not None:
+            raise _kept(stranger)
+
+    def _stranger(self) -> str | None:
+        existing = [path for path in self.paths if os.path.exists(path)]
+        if self._force or not existing:
+            return None
+        digests = self._recorded_digests()
+        if digests is None:
+            return existing[0]
+        for suffix in self._companions:
             path = self._prefix + suffix
-            is_ours = isinstance(self._earlier, FiniteSolution | InfiniteSolution) and holds(
-                path, text_of(self._earlier)
-            )
-            if os.path.exists(path) and not is_ours:
-                raise _kept(path)
+            if path in existing and _file_digest(path) != digests.get(suffix):
+                return path
+        return None
+
+    def _recorded_digests(self) -> dict[str, str] | None:
+        """What the companions of PREFIX.json hold, or None if that is no saved solution.
+
+        A large solution is slow to load, so this command notes them at the head of the file.
+        """
+        try:
+            with open(self._prefix + ".json", encoding="utf-8", errors="replace") as file:
+                head = _HEAD.match(file.read(1000))
+        except OSError:
+            return None
+        if head is not None:
+            return dict(_DIGEST.findall(head[1]))
+        earlier = self._earlier()
+        return None if earlier is None else _digests(self._companion_texts(earlier))
+
+    def _earlier(self) -> AnySolution | None:
+        try:
+            return load_solution(self._prefix + ".json")
+        except FormatError:
+            return None
+
+    def _companion_texts(self, solution: AnySolution) -> dict[str, str]:
+        if isinstance(solution, MDPSolution):
+            return {}
+        return {suffix: text_of(solution) for suffix, text_of in self._companions.items()}
 
     def save(self, solution: AnySolution) -> None:
         """A run that stopped early never replaces an earlier result, unless it holds all of that and more."""
-        earlier = self._earlier
-        if solution.status != "stopped" or earlier is None:
+        saved = self._prefix + ".json"
+        if stranger := self._stranger():
+            self._save_beside(solution, "new", f"{stranger} appeared during this run and is kept")
+            return
+        try:
+            with clock.time_limit(_SECONDS_TO_COMPARE):
+                earlier = self._earlier() if solution.status == "stopped" and os.path.exists(saved) else None
+        except LimitError:
+            self._save_beside(solution, "stopped", f"{saved} holds a large earlier result and is kept")
+            return
+        if earlier is None:
             self._write(solution)
         elif not _is_same_problem(solution, earlier):
-            self._save_beside(solution)
+            self._save_beside(solution, "stopped", f"{saved} holds the answer to another problem and is kept")
         elif _goes_further(solution, earlier):
             self._write(solution)
         else:
-            notice(f"{self._prefix}.json already holds at least as much as this run found, so it is kept")
+            notice(f"{saved} already holds at least as much as this run found, so it is kept")
 
-    def _save_beside(self, solution: AnySolution) -> None:
+    def _save_beside(self, solution: AnySolution, word: str, reason: str) -> None:
         number = 1
         while True:
-            spare = SolutionFiles(f"{self._prefix}-stopped-{number}", self._is_mdp, force=False)
+            spare = SolutionFiles(f"{self._prefix}-{word}-{number}", self._is_mdp, force=False)
             if not any(map(os.path.lexists, spare.paths)):
                 break
             number += 1
         spare._write(solution)
-        notice(f"{self._prefix}.json holds the answer to another problem and is kept: this run is in {spare.paths[0]}")
+        notice(f"{reason}: this run is in {spare.paths[0]}")
 
     def _write(self, solution: AnySolution) -> None:
-        write_atomically(self._prefix + ".json", solution_text(solution), force=self._force)
-        if not isinstance(solution, MDPSolution):
-            for suffix, text_of in self._companions.items():
-                write_atomically(self._prefix + suffix, text_of(solution), force=self._force)
+        texts = self._companion_texts(solution)
+        saved = solution_text(solution, notes={"companions": _digests(texts)})
+        for suffix, text in {".json": saved, **texts}.items():
+            write_atomically(self._prefix + suffix, text.encode(), force=self._force)
+
+
+def _digests(texts: dict[str, str]) -> dict[str, str]:
+    return {suffix: hashlib.sha256(text.encode()).hexdigest() for suffix, text in texts.items()}
+
+
+def _file_digest(path: str) -> str | None:
+    try:
+        with open(path, "rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()
+    except OSError:
+        return None
 
 
 def _kept(path: str) -> InputError:

@@ -12,9 +12,10 @@ from exactpomdp import clock, teach
 from exactpomdp.cli import console, inputs
 from exactpomdp.cli.outputs import check_outputs
 from exactpomdp.cli.progress import Progress, solving_progress, what_would_finish
-from exactpomdp.errors import InputError, TimeLimitError
+from exactpomdp.errors import InputError, LimitError, TimeLimitError
 from exactpomdp.files import write_atomically
 from exactpomdp.formats import pg
+from exactpomdp.memory import has_room_for_numpy
 from exactpomdp.model.pomdp import POMDP
 from exactpomdp.policy.graph import PlanGraph
 from exactpomdp.policy.tree import PolicyTree
@@ -223,6 +224,8 @@ def plot(options: Namespace) -> int:
     kind = options.kind or _usual_drawing(options, form)
     if kind == "value" and form in TEXT_FORMATS:
         raise InputError(f"{options.output}: a plot of values must be saved as .png, .svg or .pdf")
+    if kind == "value" and not has_room_for_numpy():
+        raise LimitError("plotting needs 1 GiB of address space, and this process is limited to less")
     with _made(options, DRAWINGS, kind) as drawing:
         content = drawing.render(form)
     write_atomically(options.output, content, force=options.force)

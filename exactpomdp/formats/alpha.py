@@ -1,4 +1,4 @@
-"""pomdp-solve's `.alpha` files: for each vector, a line with its action's index and a line of values."""
+"""pomdp-solve's `.alpha` files: for each vector, its action and its values."""
 
 from collections.abc import Iterator
 from decimal import MAX_EMAX, MIN_EMIN, ROUND_FLOOR, ROUND_HALF_EVEN, Context, Decimal
@@ -6,9 +6,10 @@ from functools import cache
 from typing import NamedTuple
 
 from exactpomdp.clock import checkpoint
-from exactpomdp.errors import FormatError, expect
+from exactpomdp.errors import FormatError, InputError, expect
 from exactpomdp.files import FilePath, located, read_text, write_atomically
 from exactpomdp.model.base import Model
+from exactpomdp.model.names import listing
 from exactpomdp.rational import Vector, clip, exact
 from exactpomdp.values.solutions import FiniteSolution, InfiniteSolution
 from exactpomdp.values.vectors import VectorSet
@@ -19,6 +20,20 @@ _DIGITS = 25
 class LabelledVectors(NamedTuple):
     vectors: list[Vector]
     actions: list[int]
+
+
+class Plane(NamedTuple):
+    """A vector with values for some states only, which are rising. It applies at beliefs on those states."""
+
+    action: int
+    states: tuple[int, ...]
+    values: Vector
+
+
+def read_index(word: str | None, what: str) -> int:
+    if word is None or not is_index(word.strip()):
+        raise InputError(f"{what} must be a whole number, not {clip(word)}")
+    return int(word)
 
 
 def content_lines(text: str) -> Iterator[tuple[int, list[str]]]:
@@ -33,22 +48,40 @@ def is_index(word: str) -> bool:
     return word.isdecimal() and len(word) <= 9
 
 
+def _read_action(word: str, model: Model) -> int:
+    """Any index, since one that is out of range is for `verify` to explain."""
+    if is_index(word):
+        return int(word)
+    try:
+        return model.actions.find(word)
+    except InputError:
+        raise InputError(f"expected an action's index or name ({listing(model.actions)}), not {clip(word)}") from None
+
+
 def parse_alpha(text: str, model: Model, source: str = "") -> LabelledVectors:
-    lines, read = content_lines(text), cache(exact)
+    """The first line settles the layout: each action stands on a line of its own, or before its vector's values."""
+    lines, read = list(content_lines(text)), cache(exact)
+    if not lines:
+        raise FormatError("the file holds no vectors", source, kind="empty")
+    size = len(model.states)
+    is_one_line = len(lines[0][1]) > 1
     result = LabelledVectors([], [])
-    for number, words in lines:
-        if len(words) != 1 or not is_index(words[0]):
-            found = clip(" ".join(words))
-            raise FormatError(f"expected an action's index alone on this line, not {found}", source, number)
-        result.actions.append(int(words[0]))
-        number, values = next(lines, (number, []))
+    remaining = iter(lines)
+    for number, (label, *values) in remaining:
+        checkpoint()
+        with located(source, number):
+            if is_one_line and len(values) != size:
+                raise InputError(f"expected an action and {size} values, but the line has {len(values) + 1} entries")
+            if values and not is_one_line:
+                raise InputError(f"expected an action alone on this line, not {clip(' '.join([label, *values]))}")
+            result.actions.append(_read_action(label, model))
+        if not is_one_line:
+            number, values = next(remaining, (number, []))
         with located(source, number):
             result.vectors.append(tuple(map(read, values)))
-        if len(values) != len(model.states):
-            message = f"the vector has {len(values)} values, but the model has {len(model.states)} states"
+        if len(values) != size:
+            message = f"the vector has {len(values)} values, but the model has {size} states"
             raise FormatError(message, source, number, "entry-count")
-    if not result.vectors:
-        raise FormatError("the file holds no vectors", source, kind="empty")
     return result
 
 

@@ -1,16 +1,19 @@
 """pomdp-solve's `.pg` files: a node, its action, and its successor for each observation."""
 
 from collections.abc import Sequence
+from fractions import Fraction
 
+from exactpomdp.clock import checkpoint
 from exactpomdp.errors import FormatError, InputError, expect
 from exactpomdp.files import FilePath, located, read_text, write_atomically
 from exactpomdp.formats.alpha import content_lines, is_index
 from exactpomdp.model.pomdp import POMDP
 from exactpomdp.policy.graph import PlanGraph
 from exactpomdp.policy.plan import Plan
-from exactpomdp.rational import clip
+from exactpomdp.rational import ZERO, clip
 from exactpomdp.values.solutions import FiniteSolution, InfiniteSolution
 
+NEGLIGIBLE = Fraction(1, 10**9)  # pomdp-solve takes observations that are this rare for impossible
 _NO_SUCCESSOR = ("-", "X", "x")
 _NO_CONTROLLER = (
     "so the file is no controller. pomdp-solve's entries point into the previous epoch, and form a graph "
@@ -34,32 +37,54 @@ def _read_line(words: list[str], model: POMDP, node_count: int) -> tuple[int, in
         raise InputError(f"expected {wanted}, but the line has {len(words)} entries")
     node, a = int(words[0]), model.actions.find(int(words[1]))
     successors = [None if word in _NO_SUCCESSOR else int(word) for word in words[2:]]
-    for o, successor in enumerate(successors):
-        if successor is None and o in model.possible_observations[a]:
-            raise InputError(f"observation {model.observations[o]} can occur but has no successor, {_NO_CONTROLLER}")
+    for successor in successors:
         if successor is not None and successor >= node_count:
             raise InputError(f"there is no node {successor}, {_NO_CONTROLLER}")
     return node, a, successors
 
 
-def parse_pg(text: str, model: POMDP, source: str = "") -> PlanGraph:
+def _missing_share(model: POMDP, a: int, missing: frozenset[int]) -> Fraction:
+    """The largest probability, from any state, that the run goes on after one of these observations."""
+    share = ZERO
+    for row in model.transition_rows[a] if missing & model.possible_observations[a] else ():
+        checkpoint()
+        chances: dict[int, Fraction] = {}
+        for t, p in row:
+            for o, q in model.observation_rows[a][t]:
+                if o in missing and t not in model.final_indices:
+                    chances[o] = chances.get(o, ZERO) + p * q
+        for o, chance in chances.items():
+            if chance > NEGLIGIBLE or model.offered is not None:  # a link could lead to an action that is not offered
+                raise InputError(
+                    f"observation {model.observations[o]} can occur but has no successor, {_NO_CONTROLLER}"
+                )
+        share = max(share, sum(chances.values(), ZERO))
+    return share
+
+
+def parse_pg(text: str, model: POMDP, source: str = "") -> tuple[PlanGraph, Fraction]:
+    """The graph, and the largest probability with which a step takes a missing link. Those lead to their own nodes."""
     lines = list(content_lines(text))
     if not lines:
         raise FormatError("the file holds no nodes", source, kind="empty")
-    nodes: dict[int, tuple[int, list[int | None]]] = {}
+    nodes: dict[int, tuple[int, list[int]]] = {}
+    shares: dict[tuple[int, frozenset[int]], Fraction] = {}
     for number, words in lines:
         with located(source, number):
             n, a, successors = _read_line(words, model, len(lines))
             if n in nodes or n >= len(lines):
                 raise InputError(f"node {n} is out of place: number the nodes from 0 to {len(lines) - 1}, once each")
-            nodes[n] = a, successors
+            missing = frozenset(o for o, successor in enumerate(successors) if successor is None)
+            if (a, missing) not in shares:
+                shares[a, missing] = _missing_share(model, a, missing)
+            nodes[n] = a, [n if successor is None else successor for successor in successors]
     with located(source):
-        return PlanGraph(model, [nodes[n] for n in range(len(lines))])
+        return PlanGraph(model, [nodes[n] for n in range(len(lines))]), max(shares.values())
 
 
 def read_pg(path: FilePath, model: POMDP) -> PlanGraph:
     """Read the file as a controller: its entries are taken to be nodes of the same file."""
-    return parse_pg(read_text(path), model, str(path))
+    return parse_pg(read_text(path), model, str(path))[0]
 
 
 def pg_text(source: PlanGraph | FiniteSolution | InfiniteSolution) -> str:

@@ -1,6 +1,6 @@
 """Reads Cassandra's `.POMDP` format, and its MDP form, with every decimal taken exactly."""
 
-import re
+import unicodedata
 from collections.abc import Sequence
 from fractions import Fraction
 from functools import cache
@@ -18,7 +18,11 @@ from exactpomdp.model.tables import WrittenRow, identity, uniform
 from exactpomdp.rational import ONE, Spelled, clip, parse
 from exactpomdp.rational.symbols import worth
 
-_NAME = re.compile(r"[^\W\d_][\w\-]*")
+
+def _is_name(word: str) -> bool:
+    """A letter, and then letters, digits, - or _. In many scripts a letter comes with marks or joiners."""
+    kinds = [unicodedata.category(character)[0] for character in word if character not in "-_\u200c\u200d"]
+    return word[0] not in "-_\u200c\u200d" and kinds[0] == "L" and set(kinds) <= set("LMN")
 
 
 def read_specification(text: str, source: str, discount: Fraction | None) -> tuple[Specification, bool]:
@@ -129,7 +133,9 @@ class _Reader:
         for word in words:
             if word in RESERVED:
                 raise self.error(f"{word} is a keyword and cannot be the name of any {kind}", "reserved-word")
-            if not _NAME.fullmatch(word):
+            if "\ufffd" in word:
+                raise self.error(f"{clip(word)} is not UTF-8 text (Latin-1, perhaps): save the file as UTF-8")
+            if not _is_name(word):
                 raise self.error(
                     f"{clip(word)} cannot name any {kind}: give one count, or names separated by spaces, "
                     "each a letter followed by letters, digits, - or _"
@@ -158,7 +164,7 @@ class _Reader:
         """Whether `start:` names states, and does not give probabilities. With one state, "1" is a probability."""
         if len(words) == 1 and words[0].isdecimal():
             return len(self.states) > 1 or self.number(words[0]) == 0
-        return bool(_NAME.fullmatch(words[0]))
+        return _is_name(words[0])
 
     # The tables
 

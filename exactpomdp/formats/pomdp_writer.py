@@ -84,7 +84,7 @@ def _declare(names: Names, lines: list[str], spelling: Spelling) -> Names:
 def plain_rewards(model: POMDP | MDP) -> list[Vector]:
     """The R(s, a) from which a reader gets r(s, a). It weighs R by the row's mass, which as written need not be 1."""
     rows = flow(model.transition_rows, model.observation_rows) if isinstance(model, POMDP) else model.transition_rows
-    return [tuple(r / mass(row) for r, row in zip(rewards, moves)) for rewards, moves in zip(model.r, rows)]
+    return [tuple(r and r / mass(row) for r, row in zip(rewards, moves)) for rewards, moves in zip(model.r, rows)]
 
 
 def _start_lines(model: POMDP | MDP, states: Names, spelling: Spelling) -> list[str]:

@@ -1,6 +1,7 @@
 """Cassandra's format cut into statements. Line breaks mean nothing, and only locate errors."""
 
 import re
+import unicodedata
 from bisect import bisect_right
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -32,7 +33,9 @@ class Statement(NamedTuple):
 
 def _tokens(text: str) -> tuple[list[str], list[int]]:
     """The words, and how many of them precede the end of each line."""
-    plain = _DETACHED.sub(r"\1\2", _COMMENT.sub("", text.replace("\r\n", "\n").replace("\r", "\n")))
+    # An accent may be one character with its letter or two, and names must match either way.
+    text = unicodedata.normalize("NFC", text.replace("\r\n", "\n").replace("\r", "\n"))
+    plain = _DETACHED.sub(r"\1\2", _COMMENT.sub("", text))
     words: list[str] = []
     ends = []
     for line in timely(plain.replace(":", " : ").replace("*", " * ").split("\n")):
@@ -64,18 +67,21 @@ def statements(text: str, source: str) -> Iterator[Statement]:
         hint = "expected a statement such as 'states:'"
         if words[0].lower() in _HEADS:
             hint = "a colon must follow it"
-        elif words[0].startswith("<"):
-            hint = "XML such as POMDPX is not read"
         raise FormatError(f"unexpected {clip(words[0])}: {hint}", source, bisect_right(ends, 0) + 1)
+    previous_colon = 0
     while begin < count:
         line, name = bisect_right(ends, begin) + 1, " ".join(words[begin:colon])
         if (head := _HEADS.get(name.lower())) is None:
-            raise FormatError(f"{clip(name + ':')} is not a statement of this format", source, line)
+            # The word before the colon may be an argument of the unknown statement, which begins its line.
+            first = max(ends[line - 2] if line > 1 else 0, previous_colon + 2)
+            name = words[first] if first < begin and words[first][0].isalpha() else name + ":"
+            raise FormatError(f"{clip(name)} is not a statement of this format", source, line)
         i = colon
         while head in TABLES and words[i] == ":" and i + 1 < count:
             i += 2
         fields = words[colon + 1 : i : 2]
         if not fields:
             i += 1
+        previous_colon = colon
         begin, colon = next_head(i)
         yield Statement(line, head, fields, words[i:begin])

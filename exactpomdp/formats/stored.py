@@ -12,11 +12,11 @@ from exactpomdp.files import FilePath, located, parse_json, read_text, write_ato
 from exactpomdp.formats.pomdp_writer import plain_rewards
 from exactpomdp.geometry.engine import Effort
 from exactpomdp.model.declarations import declare
-from exactpomdp.model.specification import specify
-from exactpomdp.model.validation import validate
 from exactpomdp.model.mdp import MDP
 from exactpomdp.model.pomdp import POMDP
 from exactpomdp.model.rewards import Table
+from exactpomdp.model.specification import specify
+from exactpomdp.model.validation import validate
 from exactpomdp.policy.graph import PlanGraph
 from exactpomdp.policy.plan import Plan
 from exactpomdp.rational import clip, exact, read_vectors, spelled, terminating, text, texts

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 from typing import Any, Self, TypeAlias
+from unicodedata import normalize
 
 from exactpomdp.errors import InputError, TooLargeError, UnknownNameError
 from exactpomdp.rational import clip
@@ -58,4 +59,8 @@ class Names(tuple[str, ...]):
             raise UnknownNameError(f"there is no {self.kind} {clip(key)}: indices run from 0 to {len(self) - 1}")
         if str(key) in self.positions:
             return self.positions[str(key)]
+        composed = normalize("NFC", str(key))
+        for i, name in enumerate(self):
+            if normalize("NFC", name) == composed:  # an accent may be one character with its letter, or two
+                return i
         raise UnknownNameError(f"unknown {self.kind} {clip(key)}: the {self.kind}s are {listing(self)}")

@@ -7,14 +7,14 @@ from functools import cached_property
 from typing import Any, NamedTuple, Self
 
 from exactpomdp.errors import ImpossibleObservationError, InputError, expect
-from exactpomdp.model import bayes, faces
+from exactpomdp.model import bayes
 from exactpomdp.model.axes import standard_arguments
 from exactpomdp.model.base import Model
 from exactpomdp.model.belief import Belief
 from exactpomdp.model.declarations import declare
-from exactpomdp.model.faces import Face
 from exactpomdp.model.description import describe_model
 from exactpomdp.model.dynamics import Dynamics
+from exactpomdp.model.faces import Face, FaceSet, arrivals, check_revealed, find_faces, reachable_faces
 from exactpomdp.model.names import Key, Names, listing
 from exactpomdp.model.rewards import Table
 from exactpomdp.model.specification import read_discount, specify
@@ -112,9 +112,9 @@ class POMDP(Model):
         if self.has_faces:
             self.require_numbers("a model with seen= or offered=")
             if self.seen is not None:
-                faces.check_revealed(self, self.seen)
+                check_revealed(self, self.seen)
             starts = [part.states for part in self._split(self.sparse_belief()).values()]
-            vars(self)["faces"] = faces.find_faces(self, starts)
+            vars(self)["faces"] = find_faces(self, starts)
 
     def _tables(self) -> tuple[Table, ...]:
         return self.transition_rows, self.observation_rows
@@ -142,8 +142,8 @@ class POMDP(Model):
         """For each action, the observations that can follow it from some state."""
         table = []
         for moves, sights in zip(self.transition_rows, self.observation_rows):
-            arrivals = {t for row in moves for t, _ in row}
-            table.append(frozenset(o for t in arrivals for o, _ in sights[t]))
+            reached = {t for row in moves for t, _ in row}
+            table.append(frozenset(o for t in reached for o, _ in sights[t]))
         return tuple(table)
 
     @cached_property
@@ -151,7 +151,7 @@ class POMDP(Model):
         """For each action, the possible observations after which the state is sure to be final."""
         table = []
         for a in range(len(self.actions)):
-            possible = faces.arrivals(self, range(len(self.states)), a) if self.final_indices else {}
+            possible = arrivals(self, range(len(self.states)), a) if self.final_indices else {}
             table.append(frozenset(o for o, states in possible.items() if states <= self.final_indices))
         return tuple(table)
 
@@ -171,8 +171,8 @@ class POMDP(Model):
         return self.seen is not None or self.offered is not None
 
     @cached_property
-    def face_set(self) -> faces.FaceSet:
-        return faces.FaceSet(self.faces)
+    def face_set(self) -> FaceSet:
+        return FaceSet(self.faces)
 
     def is_in_one_face(self, states: Iterable[int]) -> bool:
         return not self.has_faces or self.face_set.holds(frozenset(states))
@@ -201,7 +201,7 @@ class POMDP(Model):
         if self.offered is not None:
             unusual = [part.states for part in parts.values() if not self.is_in_one_face(part.states)]
             if unusual:
-                faces.reachable_faces(self, unusual, "at this belief")
+                reachable_faces(self, unusual, "at this belief")
         return parts
 
     def only_part(self, belief: Belief) -> Belief:

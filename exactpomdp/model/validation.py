@@ -66,7 +66,9 @@ class _Rows:
             checked = []
             for s, (state, row) in enumerate(zip(self.given.states, rows)):
                 is_offered = offered is None or a in offered[s]
-                checked.append(self.row(row, columns, f"{letter}, action {action}, state {state}") if is_offered else ())
+                checked.append(
+                    self.row(row, columns, f"{letter}, action {action}, state {state}") if is_offered else ()
+                )
             result.append(tuple(checked))
         return tuple(result)
 

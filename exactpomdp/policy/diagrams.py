@@ -29,7 +29,9 @@ def plan_arrows(model: POMDP, source: str, plan: Plan, ending: frozenset[int], k
     return arrows
 
 
-def graph_diagram(model: POMDP, plans: Sequence[Plan], endings: Sequence[frozenset[int]], captions: Sequence[str], start: int | None) -> Diagram:
+def graph_diagram(
+    model: POMDP, plans: Sequence[Plan], endings: Sequence[frozenset[int]], captions: Sequence[str], start: int | None
+) -> Diagram:
     lines = [] if start is None else [caption("start", "start"), f"start -> n{start};"]
     for n, plan in enumerate(plans):
         lines.append(box(f"n{n}", plan.action, [model.actions[plan.action], captions[n]]))

@@ -13,9 +13,9 @@ from exactpomdp.model.names import Key, Names
 from exactpomdp.model.objective import Discounted
 from exactpomdp.model.pomdp import POMDP
 from exactpomdp.policy import evaluation, offers
-from exactpomdp.policy.running import FirstSight, after_first_sight
 from exactpomdp.policy.diagrams import graph_diagram
 from exactpomdp.policy.plan import Plan, renumbered
+from exactpomdp.policy.running import FirstSight, after_first_sight
 from exactpomdp.rational import Row, Vector, clip, is_sequence
 from exactpomdp.rational.symbols import sum_of_products
 from exactpomdp.render.diagram import Diagram

@@ -17,7 +17,8 @@ from exactpomdp.values.vectors import VectorSet, largest_gap
 from exactpomdp.verification.options import read_amount
 from exactpomdp.verification.pipeline import verify
 from exactpomdp.verification.report import Report
-from exactpomdp.verification.tolerance import FLOAT_NOISE, RELATIVE_TOLERANCE, Tolerance
+from exactpomdp.verification.scale import FLOAT_NOISE
+from exactpomdp.verification.tolerance import RELATIVE_TOLERANCE, Tolerance
 
 __tracebackhide__ = True  # pytest
 __unittest = True
@@ -83,14 +84,14 @@ def assert_belief_update(
 def assert_pruned(vectors: Any, result: Any, *, tolerance: Any = None, minimal: bool = True) -> None:
     """`result` has the envelope of `vectors`, and if `minimal`, no repeats and none clearly below the rest.
 
-    By default each entry of a useful vector may be off by 1e-6 of itself, and a zero by 1e-6 of the smallest other
+    By default each entry of a useful vector may be off by 1e-6 of itself, and a zero by 1e-13 of the smallest other
     entry. A `tolerance` is absolute; at 0, a vector that only ties with the rest must go.
     """
     geometry = Geometry()
     useful = VectorSet.of(read_vectors(vectors)).pruned(geometry)
     kept = VectorSet.of(read_vectors(result, useful.state_count))
     smallest = min((abs(x) for vector in useful for x in vector if x != 0), default=ZERO)
-    allowance = _tolerance(tolerance, RELATIVE_TOLERANCE * smallest)
+    allowance = _tolerance(tolerance, FLOAT_NOISE * smallest)
     floor = allowance.floor.lower
     terms = f"beyond the tolerance of {approximate(floor, 3)}"
     if tolerance is None:

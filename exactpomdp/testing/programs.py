@@ -25,6 +25,12 @@ def _mentions(command: Sequence[str], placeholder: str) -> bool:
     return any(placeholder in word for word in command)
 
 
+def _is_input(word: str) -> bool:
+    """A file that looks like a solution is one that the program will write, which it must do in the scratch folder."""
+    suffixes = [suffix.lower() for suffix in Path(word).suffixes]
+    return os.path.isfile(word) and {".alpha", ".policy", ".pg"}.isdisjoint(suffixes)
+
+
 def _anchored(command: Sequence[str]) -> list[str]:
     """The program runs in a scratch folder, so its own path and any file named after it become absolute."""
     if isinstance(command, str) or not command:
@@ -36,7 +42,7 @@ def _anchored(command: Sequence[str]) -> list[str]:
         raise InputError("no argument holds {model}, so the program would not know what to solve")
     words = [os.path.abspath(program)]
     for word in command[1:]:
-        words.append(os.path.abspath(word) if os.path.isfile(word) else word)
+        words.append(os.path.abspath(word) if _is_input(word) else word)
     return words
 
 

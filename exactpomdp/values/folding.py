@@ -15,10 +15,10 @@ from exactpomdp.model.dynamics import Dynamics
 from exactpomdp.model.pomdp import POMDP
 from exactpomdp.policy.graph import PlanGraph
 from exactpomdp.policy.offers import with_stand_ins
-from exactpomdp.values.vectors import VectorSet
 from exactpomdp.policy.plan import Plan
 from exactpomdp.rational import IntVector
 from exactpomdp.values.stage import Stage
+from exactpomdp.values.vectors import VectorSet
 
 
 def interior_beliefs(vectors: Sequence[IntVector], wanted: Iterable[int]) -> list[IntVector]:

@@ -3,21 +3,24 @@
 import numbers
 from collections.abc import Callable, Mapping, Sequence
 from fractions import Fraction
+from functools import partial
+from math import inf
 from typing import Any, TypeVar
 
 from exactpomdp import clock
 from exactpomdp.errors import InputError
 from exactpomdp.model.belief import Belief
 from exactpomdp.model.pomdp import POMDP
-from exactpomdp.rational import ONE, Vector, as_row, clip, is_sequence, literal
-from exactpomdp.verification.outputs.answers import Actions, QValues, Values
+from exactpomdp.rational import ONE, as_row, clip, is_float, is_sequence, literal
+from exactpomdp.verification.options import Options
+from exactpomdp.verification.outputs.answers import Actions, QValue, QValues, Values
 from exactpomdp.verification.outputs.base import Output
 
 Answer = TypeVar("Answer")
 _PROBABILITY_TOLERANCE = Fraction(1, 10**6)
 
 
-def ask(model: POMDP, function: Callable[[Any], Any], beliefs: Sequence[Belief], returns: str | None) -> Output:
+def ask(model: POMDP, function: Callable[[Any], Any], beliefs: Sequence[Belief], options: Options) -> Output:
     """The function's answers at as many of the beliefs as there is time for. It is never cut short within a call."""
     import numpy as np
 
@@ -28,32 +31,35 @@ def ask(model: POMDP, function: Callable[[Any], Any], beliefs: Sequence[Belief],
         answers.append(function(probabilities))
         if clock.remaining() == 0:
             break
-    return read_answers(model, beliefs[: len(answers)], answers, returns, is_whole=len(answers) == len(beliefs))
+    return read_answers(model, beliefs[: len(answers)], answers, options, is_whole=len(answers) == len(beliefs))
 
 
 def read_answers(
-    model: POMDP, beliefs: Sequence[Belief], answers: Sequence[Any], returns: str | None, is_whole: bool = True
+    model: POMDP, beliefs: Sequence[Belief], answers: Sequence[Any], options: Options, is_whole: bool = True
 ) -> Output:
-    """`returns` says whether they are values, Q-values or actions. Without it, their form must tell."""
+    """`options.returns` says whether they are values, Q-values or actions. Without it, their form must tell."""
     if not answers or len(beliefs) != len(answers):
         raise InputError(f"there are {len(beliefs)} beliefs and {len(answers)} answers")
 
-    def read_each(read: Callable[[Any], Answer]) -> tuple[Answer, ...]:
+    def read_each(read: Callable[[Belief, Any], Answer]) -> tuple[Answer, ...]:
         found = []
         for belief, answer in zip(beliefs, answers):
             try:
-                found.append(read(answer))
+                found.append(read(belief, answer))
             except InputError as error:
                 where = model.describe(belief.dense(len(model.states)))
                 raise InputError(f"the answer at the belief {where}: {error}") from None
         return tuple(found)
 
-    kind = returns or _guess_kind(model, answers)
+    kind = options.returns or _guess_kind(model, answers)
+    missing = inf if options.holds_costs else -inf
     if kind == "value":
-        return Values(tuple(beliefs), read_each(literal), is_whole)
+        return Values(tuple(beliefs), read_each(lambda _, answer: literal(answer)), is_whole)
+    for belief in beliefs:
+        model.only_part(belief)
     if kind == "action":
-        return Actions(tuple(beliefs), read_each(model.actions.find), is_whole)
-    return QValues(tuple(beliefs), read_each(lambda answer: _q_values(model, answer)), is_whole)
+        return Actions(tuple(beliefs), read_each(lambda _, answer: model.actions.find(answer)), is_whole)
+    return QValues(tuple(beliefs), read_each(partial(_q_values, model, missing)), is_whole)
 
 
 def _is_table(model: POMDP, answer: Any) -> bool:
@@ -87,13 +93,20 @@ def _is_distribution(answer: Any) -> bool:
     return abs(sum(entries, -ONE)) <= _PROBABILITY_TOLERANCE and min(entries) >= 0
 
 
-def _q_values(model: POMDP, answer: Any) -> Vector:
+def _q_value(given: Any) -> QValue:
+    return float(given) if is_float(given) and abs(given) == inf else literal(given)
+
+
+def _q_values(model: POMDP, missing: float, belief: Belief, answer: Any) -> tuple[QValue, ...]:
+    """A dict may leave out the actions that are not offered, which then get the `missing` value."""
     if isinstance(answer, Mapping):
         by_index = {model.actions.find(action): q for action, q in answer.items()}
+        for a in set(range(len(model.actions))) - set(model.offered_in(belief.states)):
+            by_index.setdefault(a, missing)
     elif is_sequence(answer):
         by_index = dict(enumerate(as_row(answer)))
     else:
         raise InputError(f"expected Q-values as a list or a dict, not {clip(answer)}")
     if len(by_index) != len(model.actions):
         raise InputError(f"there are {len(by_index)} Q-values, but {len(model.actions)} actions")
-    return tuple(literal(by_index[a]) for a in range(len(by_index)))
+    return tuple(_q_value(by_index[a]) for a in range(len(by_index)))

@@ -11,7 +11,6 @@ from fractions import Fraction
 from exactpomdp.clock import checkpoint
 from exactpomdp.errors import InputError, LimitError
 from exactpomdp.model.belief import Belief
-from exactpomdp.model.dynamics import Dynamics
 from exactpomdp.model.objective import read_finite
 from exactpomdp.rational import ONE, ZERO, Bounds
 from exactpomdp.solvers.exact import recursion
@@ -23,22 +22,28 @@ from exactpomdp.verification.report import PolicyValue
 MAX_BELIEFS = 500_000
 
 
-def _choose(dynamics: Dynamics, output: Vectors, belief: Belief) -> int:
-    labelled = output.choice(belief)
-    return maximisers(look_ahead(dynamics, output.vectors, belief))[0] if labelled is None else labelled
+def _choose(problem: Problem, output: Vectors, belief: Belief) -> int:
+    if output.whole is not None and output.whole.actions is None:
+        return maximisers(look_ahead(problem.dynamics, output.whole.vectors, belief))[0]
+    a = output.choice(belief)
+    if a is None:
+        where = problem.model.describe(belief.normalised().dense(len(problem.model.states)))
+        raise InputError(f"none of its vectors applies at the belief {where}")
+    problem.model.require_offered(a, belief.states)
+    return a
 
 
 def greedy_value(problem: Problem, output: Vectors, horizon: int) -> PolicyValue:
     dynamics = problem.dynamics
-    if output.actions is not None and len(dynamics.actions) in output.actions:
+    if any(len(dynamics.actions) in (sheet.actions or ()) for sheet in output.sheets):
         raise InputError("one vector is labelled with an action that does not exist")
     total = ZERO
-    reached = {problem.start: ONE}  # each belief's probability, discounted
+    reached = dict.fromkeys(problem.parts(problem.start), ONE)  # each belief's probability, discounted
     for step in range(1, horizon + 1):
         following: dict[Belief, Fraction] = {}
         for belief, weight in reached.items():
             checkpoint()
-            a = _choose(dynamics, output, belief)
+            a = _choose(problem, output, belief)
             total += weight * dynamics.expected_reward(belief, a)
             if step < horizon:
                 for branch in dynamics.branches(belief, a).values():
@@ -47,5 +52,7 @@ def greedy_value(problem: Problem, output: Vectors, horizon: int) -> PolicyValue
             if len(following) > MAX_BELIEFS:
                 raise LimitError(f"the policy reaches more than the limit of {MAX_BELIEFS:,} beliefs at step {step}")
         reached = following
-    optimum = recursion.value_at(problem.model, read_finite(dynamics.state_count, horizon), problem.start).value
+    optimum = recursion.value_before_sight(
+        problem.model, read_finite(dynamics.state_count, horizon), problem.start
+    ).value
     return PolicyValue(horizon, total, Bounds.exactly(optimum - total))

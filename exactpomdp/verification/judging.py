@@ -7,9 +7,12 @@ from exactpomdp import clock
 from exactpomdp.errors import TimeLimitError
 from exactpomdp.rational import approximate
 from exactpomdp.verification.outputs.base import Findings, Output
+from exactpomdp.verification.outputs.graph import Graph
 from exactpomdp.verification.reference import Reference
 from exactpomdp.verification.report import Report, Threshold
 from exactpomdp.verification.terms import Terms
+
+MAX_FAILURES = 20
 
 
 def judge(output: Output, reference: Reference, terms: Terms, reading: str) -> Report:
@@ -18,7 +21,8 @@ def judge(output: Output, reference: Reference, terms: Terms, reading: str) -> R
     with clock.time_limit(0.75 * clock.remaining()):
         findings = Findings.of(output.criteria(reference, terms))
     with clock.grace(clock.GRACE_SECONDS * 10):  # each takes one look-ahead, and a failure must be shown
-        failures = tuple(criterion.explain() for criterion in findings.criteria if criterion.is_broken)
+        broken = [criterion for criterion in findings.criteria if criterion.is_broken]
+        failures = tuple(criterion.explain() for criterion in broken[:MAX_FAILURES])
     report = Report(
         model=problem.model,
         horizon=problem.objective.horizon,
@@ -32,7 +36,7 @@ def judge(output: Output, reference: Reference, terms: Terms, reading: str) -> R
         actions_checked=output.checks_actions(reference, terms),
         exact_reference=reference.is_exact,
         failures=failures,
-        notes=tuple(_notes(reference, findings)),
+        notes=tuple(_notes(reference, findings, isinstance(output, Graph) and output.missing_share > 0)),
     )
     with suppress(TimeLimitError):
         below, above, below_at_start, policy = output.measure(reference)
@@ -57,7 +61,7 @@ def _thresholds(reference: Reference, terms: Terms) -> list[Threshold]:
     return thresholds
 
 
-def _notes(reference: Reference, findings: Findings) -> list[str]:
+def _notes(reference: Reference, findings: Findings, lacks_links: bool) -> list[str]:
     notes = []
     if reference.problem.model.values == "cost":
         notes.append("The model has costs. Values here are rewards (negated costs): too low means too costly.")
@@ -70,7 +74,7 @@ def _notes(reference: Reference, findings: Findings) -> list[str]:
             notes.append("The bounds do not settle the verdict, and closer ones are past a limit on size or memory.")
         elif reference.stopped_by == "time":
             notes.append("The bounds found in the time allowed do not settle the verdict. More time may.")
-        elif reference.is_exact:
+        elif reference.is_exact and not lacks_links:
             notes.append("The time ran out while the output was compared with the optimum. Allow more time.")
         else:
             notes.append("The output is so near the edge of the tolerance that no bounds settle it. Give another.")

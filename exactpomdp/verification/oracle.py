@@ -81,7 +81,7 @@ class Oracle:
                 return reference
             with suppress(LimitError), clock.time_limit(min(_RECURSION, clock.remaining() * 2 / 3)):
                 for belief in beliefs:
-                    pinned[belief] = recursion.value_at(self.problem.model, objective, belief)
+                    pinned[belief] = recursion.value_before_sight(self.problem.model, objective, belief)
             reference = replace(reference, pinned=pinned)
             if is_enough(reference):
                 return reference

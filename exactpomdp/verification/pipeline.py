@@ -19,7 +19,7 @@ from exactpomdp.verification.options import AS_WRITTEN, RESCALED, Options, read_
 from exactpomdp.verification.oracle import Oracle
 from exactpomdp.verification.outputs.base import Output
 from exactpomdp.verification.outputs.vectors import Vectors
-from exactpomdp.verification.reading import read_output
+from exactpomdp.verification.reading import is_vectors_by_action, read_output
 from exactpomdp.verification.reference import Problem, Reference
 from exactpomdp.verification.report import Report, Verdict
 from exactpomdp.verification.terms import Terms
@@ -149,7 +149,7 @@ def _phases(given: Any, reading_count: int, options: Options) -> list[budget.Pha
 def _read(given: Any, oracle: Oracle, options: Options, time: budget.Budget) -> Output:
     """Reading is not rationed, since nothing can be done without it. Asking a function is."""
     model, beliefs = oracle.problem.model, options.beliefs
-    if isinstance(given, Mapping) and beliefs is None:
+    if isinstance(given, Mapping) and beliefs is None and not is_vectors_by_action(model, given):
         beliefs, given = given.keys(), given.values()
     if beliefs is None and not callable(given):
         if options.returns is not None:
@@ -160,6 +160,8 @@ def _read(given: Any, oracle: Oracle, options: Options, time: budget.Budget) -> 
     if options.actions is not None:
         raise InputError('actions= labels vectors: to judge actions at beliefs, give them with returns="action"')
     points = None if beliefs is None else [model.sparse_belief(belief) for belief in as_array(beliefs)]
+    for point in points or []:
+        model.parts(point)  # it refuses a belief at which the agent could not tell what is offered
     if callable(given):
         with time.spend_on(budget.PROBING):
             if points is None:
@@ -167,11 +169,11 @@ def _read(given: Any, oracle: Oracle, options: Options, time: budget.Budget) -> 
                     reference = oracle.reference(probes.is_close_enough_to_probe)
                 with clock.time_limit(clock.remaining() / 2), clock.grace():
                     points = probes.probes(reference)
-            return answering.ask(model, given, points, options.returns)
+            return answering.ask(model, given, points, options)
     answers = as_array(given)
     if not isinstance(answers, Iterable):
         raise InputError(f"expected one answer for each belief, not {clip(given)}")
-    return answering.read_answers(model, points or [], list(answers), options.returns)
+    return answering.read_answers(model, points or [], list(answers), options)
 
 
 def _take_claims(output: Output, horizon: int | None, options: Options) -> Terms:

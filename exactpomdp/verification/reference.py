@@ -18,6 +18,7 @@ from exactpomdp.values.bounds import Bracket, Lowest, PointBounds, RaisedEnvelop
 from exactpomdp.values.lookahead import best_plan_vector
 from exactpomdp.values.stage import Stage
 from exactpomdp.values.vectors import VectorSet
+from exactpomdp.verification.scale import RewardScale
 
 Stop: TypeAlias = Literal["time", "size"]
 
@@ -33,6 +34,9 @@ class Problem:
     @cached_property
     def start(self) -> Belief:
         return self.model.sparse_belief()
+
+    def parts(self, belief: Belief) -> list[Belief]:
+        return list(self.model.parts(belief).values())
 
 
 @dataclass(frozen=True)
@@ -64,16 +68,22 @@ class Reference:
     def value_at(self, belief: Belief) -> PointBounds:
         if belief in self.pinned:
             return _exactly(self.pinned[belief].value)
-        return self.value.at(belief)
+        return PointBounds.total([self.value.at(part) for part in self.problem.parts(belief)])
 
-    def q_values_at(self, belief: Belief) -> list[PointBounds]:
-        dynamics = self.problem.dynamics
+    def q_values_at(self, belief: Belief) -> dict[int, PointBounds]:
+        """For each action that is offered, at a belief at which nothing more will be seen first."""
+        model, dynamics = self.problem.model, self.problem.dynamics
         if belief in self.pinned:
-            return [_exactly(q) for q in self.pinned[belief].q_values.values()]
+            return {model.actions.find(name): _exactly(q) for name, q in self.pinned[belief].q_values.items()}
+        offered = model.offered_in(belief.states)
         if self.following is None:
-            return [bracket.at(belief) for bracket in self.q_functions]
-        best_plans = [best_plan_vector(dynamics, self.following, belief, a) for a in dynamics.actions]
-        return [self._q_bracket(a, vector).at(belief) for a, vector in enumerate(best_plans)]
+            return {a: self.q_functions[a].at(belief) for a in offered if self.q_functions}
+        best_plans = {a: best_plan_vector(dynamics, self.following, belief, a) for a in offered}
+        return {a: self._q_bracket(a, vector).at(belief) for a, vector in best_plans.items()}
+
+    @cached_property
+    def reward_scale(self) -> RewardScale:
+        return RewardScale.of(self.problem.model, self.problem.objective, [self.value.lower, self.qmdp])
 
     @cached_property
     def q_functions(self) -> list[Bracket]:
@@ -98,11 +108,13 @@ class Reference:
         return Bracket(backed_up, Lowest(tuple(uppers)))
 
     def best_actions(self, belief: Belief) -> tuple[str, ...] | None:
-        """None if the bounds do not settle them."""
-        q_values = [q.value for q in self.q_values_at(belief)]
-        floor = max((q.lower for q in q_values), default=ZERO)
-        possible = tuple(name for name, q in zip(self.problem.model.actions, q_values) if q.upper >= floor)
-        return possible if len(possible) == 1 or all(q.is_exact for q in q_values) else None
+        """None if the bounds do not settle them, or they depend on what is seen first."""
+        if len(self.problem.parts(belief)) > 1:
+            return None
+        q_values = {self.problem.model.actions[a]: q.value for a, q in self.q_values_at(belief).items()}
+        floor = max((q.lower for q in q_values.values()), default=ZERO)
+        possible = tuple(name for name, q in q_values.items() if q.upper >= floor)
+        return possible if len(possible) == 1 or all(q.is_exact for q in q_values.values()) else None
 
 
 def _exactly(value: Fraction) -> PointBounds:

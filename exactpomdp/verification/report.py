@@ -52,7 +52,7 @@ class PolicyValue(NamedTuple):
 class Report:
     """A report is true exactly if it passed.
 
-    `below` and `above` compare the output with the optimum, and are None if there was no time to.
+    `below` and `above` compare the output with the optimum. They are None if infinite, or if time ran out.
     `tolerance` is the error allowed at the start belief, and `thresholds` lists every allowance that was made.
     """
 
@@ -132,7 +132,9 @@ class Report:
         if self.scope is None or self.tolerance is None:
             return [f"{self.verdict.upper()}: {horizon}"]
         scopes = {
-            "simplex": "over the whole simplex",
+            "simplex": "at every belief at which the agent can act"
+            if self.model.has_faces
+            else "over the whole simplex",
             "start": "at the start belief",
             "samples": f"only at {self.belief_count} sampled belief{'' if self.belief_count == 1 else 's'}",
         }
@@ -167,7 +169,7 @@ class Report:
         return [
             f"- {failure.message}",
             f"    belief  {self.model.describe(failure.belief)}",
-            f"    output  {', '.join(given)}",
+            f"    output  {', '.join(given) or 'none'}",
             f"    exact   {failure.expected.describe(12)}{best}",
         ]
 

@@ -5,7 +5,10 @@
 
 A huge entry thus excuses an error only at the beliefs where it counts. The floor is for values that cancel to zero:
 
-    floor = 1e-6 min(the smallest reward that is not zero, max(|V(start)|, 1e-7 the largest positive reward)).
+    floor = 1e-6 min(|V(start)|, the smallest optimal entry above the noise),
+
+held between the noise, which is 1e-13 max(the largest positive reward, r), and 1e-6 r. Here r is the smallest size
+of a reward that is not zero.
 
 Every term scales with the rewards, and a penalty that optimal play avoids changes none of them.
 """
@@ -15,14 +18,12 @@ from fractions import Fraction
 from math import lcm
 
 from exactpomdp.clock import timely
-from exactpomdp.model.objective import Finite
 from exactpomdp.rational import ZERO, Bounds
 from exactpomdp.values.bounds import Bracket, PointBounds, RaisedEnvelope
 from exactpomdp.values.vectors import VectorSet
 from exactpomdp.verification.reference import Reference
 
 RELATIVE_TOLERANCE = Fraction(1, 10**6)
-FLOAT_NOISE = Fraction(1, 10**13)  # what sums of doubles lose, relative to their terms
 
 
 @dataclass(frozen=True)
@@ -42,17 +43,11 @@ class Tolerance:
 
     @classmethod
     def local(cls, reference: Reference) -> "Tolerance":
-        problem = reference.problem
-        rewards = problem.model.specification.rewards
-        largest_gain = rewards.largest_gain
-        if isinstance(problem.objective, Finite):
-            largest_gain = max(largest_gain, *map(max, problem.objective.terminal))
+        noise, smallest_reward, smallest_entry = reference.reward_scale
 
         def floor(start_size: Fraction) -> Fraction:
-            amount = max(RELATIVE_TOLERANCE * start_size, FLOAT_NOISE * largest_gain)
-            if rewards.smallest_size is None:
-                return amount
-            return min(amount, RELATIVE_TOLERANCE * rewards.smallest_size)
+            amount = max(RELATIVE_TOLERANCE * min(start_size, smallest_entry or start_size), noise)
+            return min(amount, RELATIVE_TOLERANCE * (smallest_reward or ZERO))
 
         return cls(RELATIVE_TOLERANCE, Bounds(*map(floor, reference.at_start.value.absolute())))
 

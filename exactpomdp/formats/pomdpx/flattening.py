@@ -18,7 +18,7 @@ from exactpomdp.formats.pomdpx.elements import ElementError
 from exactpomdp.formats.pomdpx.factors import Factor, Part, Values
 from exactpomdp.formats.pomdpx.variables import Role, Variables, joint_size, joint_values
 from exactpomdp.formats.pomdpx.work import Work
-from exactpomdp.model.rewards import Rule
+from exactpomdp.model.rewards import RewardRule
 from exactpomdp.model.specification import check_entries
 from exactpomdp.model.validation import ROW_TOLERANCE
 from exactpomdp.rational import ONE, ZERO, Row, pretty
@@ -138,7 +138,9 @@ class Flattening:
                 sensor[-1].append(sight)
         return _rows(transition), _rows(sensor)
 
-    def reward_rules(self, functions: list[Factor], transition: list[list[Row]], sensor: list[list[Row]]) -> list[Rule]:
+    def reward_rules(
+        self, functions: list[Factor], transition: list[list[Row]], sensor: list[list[Row]]
+    ) -> list[RewardRule]:
         """Rewards that depend on what follows a step are looked up only where T and O can lead."""
         on_leaving, on_arrival, on_sight = [], [], []
         for function in functions:
@@ -159,20 +161,20 @@ class Flattening:
             for s, state in enumerate(timely(self._states)):
                 base = _total(on_leaving, action + state)
                 if base:
-                    rules.append(Rule(a, s, None, None, base))
+                    rules.append(RewardRule(a, s, None, None, base))
                 if not (on_arrival or on_sight):
                     continue
                 for t, _ in timely(transition[a][s]):
                     step = action + state + self._states[t]
                     arrival = _total(on_arrival, step)
                     if arrival:
-                        rules.append(Rule(a, s, t, None, base + arrival))
+                        rules.append(RewardRule(a, s, t, None, base + arrival))
                     if not on_sight:
                         continue
                     for o, _ in sensor[a][t]:
                         sight = _total(on_sight, step + self._sights[o % len(self._sights)])
                         if sight:
-                            rules.append(Rule(a, s, t, o, base + arrival + sight))
+                            rules.append(RewardRule(a, s, t, o, base + arrival + sight))
                 checkpoint()
         return rules
 

@@ -5,10 +5,13 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cache
 
 from exactpomdp.geometry.workers import result_of
+from exactpomdp.memory import has_room_for_numpy
 
 
 def _load() -> bool:
     try:
+        if not has_room_for_numpy():
+            raise MemoryError("the process is limited to less than 1 GiB")
         from exactpomdp.geometry.filter.arrays import warm_up
 
         warm_up()

@@ -35,7 +35,7 @@ _Edges: TypeAlias = list[tuple[int, int]]
 class BeliefValue:
     """At horizon 0 no action is taken, and there are no Q-values.
 
-    There are none either if something will be seen before the first step. `first_sights` then has the answer after each.
+    There are none either if something will be seen before the first step. Then see `first_sights`.
     """
 
     value: Fraction
@@ -118,7 +118,9 @@ class _Search:
             links.append(edges)
         scale = self.growth
         last = layers.pop()
-        table = self.q_totals(last, (self.leaf_total(belief, a) for belief in last for a in self.actions(belief)), scale)
+        table = self.q_totals(
+            last, (self.leaf_total(belief, a) for belief in last for a in self.actions(belief)), scale
+        )
         while layers:
             clock.checkpoint()
             values = list(map(max, table))

@@ -7,13 +7,13 @@ from operator import attrgetter
 
 from exactpomdp.clock import checkpoint
 from exactpomdp.errors import InputError
-from exactpomdp.verification.outputs.vectors import Vectors
 from exactpomdp.geometry import Geometry
 from exactpomdp.rational import ONE, ZERO, approximate
 from exactpomdp.render.palette import colour
 from exactpomdp.teach.pictures.canvas import INK, Canvas, Picture, Solved, counted, short
 from exactpomdp.teach.pictures.slices import Piece, Slice, upper_envelope
 from exactpomdp.values.vectors import VectorSet, largest_gap
+from exactpomdp.verification.outputs.vectors import Vectors
 
 _VERMILION = 1  # in the palette
 

@@ -20,6 +20,8 @@ class Alteration(NamedTuple):
 
 
 def alterations(model: POMDP) -> Iterator[Alteration]:
+    if model.offered is not None:  # these faults are those of solvers that take whole tables
+        return
     moves, sights, rules = model.transition_rows, model.observation_rows, model.specification.rewards
 
     def with_tables(transition: Table, sensor: Table) -> Dynamics:

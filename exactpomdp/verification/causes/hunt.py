@@ -54,7 +54,7 @@ class Hunt:
     def _is_far_at_start(self, reference: Reference, output: Output) -> bool:
         """A quick test that most wrong guesses fail."""
         given = output.known_value(self.problem.start)
-        if given is None or self.terms.has_gap or output.own_thresholds:
+        if self.problem.model.seen or given is None or self.terms.has_gap or output.own_thresholds:
             return False
         lower, upper = reference.at_start.value
         # Entry by entry, the relative tolerance and its floor can add up.

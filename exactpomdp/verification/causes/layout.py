@@ -1,7 +1,6 @@
 """Faults in which the numbers are right but are laid out wrongly: their sign, their states or their actions."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from itertools import islice, permutations
 
 from exactpomdp import clock
@@ -50,7 +49,7 @@ def _orders(matches: list[list[int]], order: tuple[int, ...] = ()) -> Iterator[t
 
 def state_order(hunt: Hunt) -> str | None:
     names = hunt.problem.model.states
-    if len(names) > MAX_PERMUTED_STATES:
+    if len(names) > MAX_PERMUTED_STATES or hunt.problem.model.has_faces:
         return None
     for order in islice(_orders(_matching_states(hunt)), MAX_ORDERS):
         rearranged = hunt.output.with_states(order)
@@ -62,7 +61,7 @@ def state_order(hunt: Hunt) -> str | None:
 
 
 def _wrong_labels(hunt: Hunt, output: Vectors) -> str | None:
-    if output.actions is None or not hunt.fits(hunt.reference, replace(output, actions=None)):
+    if not output.has_actions or not hunt.fits(hunt.reference, output.without_actions()):
         return None
     count = len(hunt.problem.model.actions)
     lowered = output.with_actions([count, *range(count)])

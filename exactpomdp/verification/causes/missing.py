@@ -19,16 +19,19 @@ def missing_vectors(hunt: Hunt) -> str | None:
     may_fall_short = not claimed.claim.forbids_too_low and not claimed.has_gap
     if may_fall_short or not isinstance(output, Vectors) or not reference.is_exact or reference.following is None:
         return None
+    if output.whole is None or hunt.problem.model.has_faces:
+        return None
+    given = output.whole.vectors
     exact, tolerance = reference.value.lower, hunt.terms.tolerance_for(reference)
     floor = tolerance.floor.upper
-    lowered, present, _ = aligned(tolerance.moved(exact, -1, floor), output.vectors)
+    lowered, present, _ = aligned(tolerance.moved(exact, -1, floor), given)
     absent = Geometry().exceeding(lowered, present)
     if not absent:
         return None
 
     # Each vector that is present stands for a box, within the tolerance of it.
     dynamics = hunt.problem.dynamics
-    lows, highs = (tolerance.moved(output.vectors, sign, floor) for sign in (-1, +1))
+    lows, highs = (tolerance.moved(given, sign, floor) for sign in (-1, +1))
     denominator = lcm(lows.denominator, exact.denominator, dynamics.growth * reference.following.denominator)
     useful = exact.over(denominator)
     backups = [_Sums(_terms(dynamics, reference.following, a, denominator)) for a in dynamics.actions]

@@ -5,20 +5,25 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import partial
-from typing import ClassVar, Generic, NamedTuple, Self, TypeVar
+from itertools import islice
+from math import inf
+from typing import ClassVar, Generic, NamedTuple, Self, TypeAlias, TypeVar
 
 from exactpomdp.clock import checkpoint
 from exactpomdp.errors import TimeLimitError
 from exactpomdp.model.belief import Belief
-from exactpomdp.rational import ZERO, Bounds, Vector
+from exactpomdp.model.pomdp import POMDP
+from exactpomdp.rational import ZERO, Bounds
 from exactpomdp.values.bounds import PointBounds
 from exactpomdp.values.gaps import BoundedGap
+from exactpomdp.verification.options import EQUAL, Claim
 from exactpomdp.verification.outputs.base import Criterion, Measurements, Output
 from exactpomdp.verification.reference import Reference
 from exactpomdp.verification.report import Failure, Scope
 from exactpomdp.verification.terms import Terms
 
 Answer = TypeVar("Answer")
+QValue: TypeAlias = Fraction | float  # a float is infinite
 _FEWEST_TELLING_ACTIONS = 10
 
 
@@ -59,6 +64,15 @@ class Answers(Output, Generic[Answer]):
     @abstractmethod
     def _compare(self, belief: Belief, answer: Answer, reference: Reference) -> list[_Comparison]: ...
 
+    def _faults(self, belief: Belief, answer: Answer, model: POMDP, claim: Claim) -> Iterator[tuple[str, int]]:
+        """What is wrong by no finite amount, and the action that it concerns."""
+        return iter(())
+
+    def _every_fault(self, reference: Reference, claim: Claim) -> Iterator[tuple[Belief, str, int]]:
+        for belief, answer in zip(self.points, self.answers):
+            for message, a in self._faults(belief, answer, reference.problem.model, claim):
+                yield belief, message, a
+
     def _comparisons(self, reference: Reference) -> tuple[list[_Comparison], bool]:
         """As many as there is time for, and whether that is all."""
         comparisons: list[_Comparison] = []
@@ -74,9 +88,11 @@ class Answers(Output, Generic[Answer]):
 
     def criteria(self, reference: Reference, terms: Terms) -> Iterator[Criterion]:
         tolerance = terms.tolerance_for(reference)
+        for fault in islice(self._every_fault(reference, terms.claim), 1):
+            yield Criterion.broken(partial(self._fault_failure, *fault, reference))
         comparisons, is_all = self._comparisons(reference)
         for is_low, applies in ((True, terms.claim.forbids_too_low), (False, terms.claim.forbids_too_high)):
-            if applies:
+            if applies and comparisons:
                 position, excess = _worst([c.error(is_low).minus(tolerance.at(c.exact)) for c in comparisons])
                 yield Criterion(excess, partial(self._failure, comparisons[position], is_low, reference))
         if not (is_all and self.is_whole):
@@ -88,7 +104,14 @@ class Answers(Output, Generic[Answer]):
         where = belief.dense(reference.problem.dynamics.state_count)
         return Failure(message, where, given, exact.value, action, reference.best_actions(belief))
 
+    def _fault_failure(self, belief: Belief, message: str, a: int, reference: Reference) -> Failure:
+        model, exact = reference.problem.model, reference.value_at(belief).value
+        where = belief.dense(len(model.states))
+        return Failure(message, where, None, exact, model.actions[a], reference.best_actions(belief))
+
     def measure(self, reference: Reference) -> Measurements:
+        if any(self._every_fault(reference, EQUAL)):
+            return Measurements(None, None)
         comparisons, is_all = self._comparisons(reference)
         if not is_all:
             raise TimeLimitError("some beliefs were not measured")
@@ -133,16 +156,32 @@ class Values(Answers[Fraction]):
 
 
 @dataclass(frozen=True)
-class QValues(Answers[Vector]):
+class QValues(Answers[tuple[QValue, ...]]):
+    """An action that is not offered has no Q-value to compare with, but must not be among the best."""
+
     noun: ClassVar[str] = "Q-values"
     needs_a_step: ClassVar[bool] = True
 
-    def _compare(self, belief: Belief, answer: Vector, reference: Reference) -> list[_Comparison]:
+    def _compare(self, belief: Belief, answer: tuple[QValue, ...], reference: Reference) -> list[_Comparison]:
         comparisons = []
-        for name, given, exact in zip(reference.problem.model.actions, answer, reference.q_values_at(belief)):
-            shortfall = exact.value.minus(Bounds.exactly(given))
-            comparisons.append(_Comparison(f"The Q-value of {name}", belief, shortfall, exact, given, name))
+        for a, exact in reference.q_values_at(belief).items():
+            name, given = reference.problem.model.actions[a], answer[a]
+            if isinstance(given, Fraction):
+                shortfall = exact.value.minus(Bounds.exactly(given))
+                comparisons.append(_Comparison(f"The Q-value of {name}", belief, shortfall, exact, given, name))
         return comparisons
+
+    def _faults(
+        self, belief: Belief, answer: tuple[QValue, ...], model: POMDP, claim: Claim
+    ) -> Iterator[tuple[str, int]]:
+        for a, (name, given) in enumerate(zip(model.actions, answer)):
+            if reason := model.not_offered(a, belief.states):
+                if given == max(answer) != -inf:
+                    yield f"The Q-value of {name} is the best, but {reason}", a
+            elif given == -inf and claim.forbids_too_low:
+                yield f"The Q-value of {name} is infinitely low", a
+            elif given == inf and claim.forbids_too_high:
+                yield f"The Q-value of {name} is infinitely high", a
 
     def is_telling(self, reference: Reference) -> bool:
         return reference.problem.objective.horizon != 0
@@ -156,7 +195,8 @@ class QValues(Answers[Vector]):
 
     def known_value(self, belief: Belief) -> Fraction | None:
         q_values = self._answer_at(belief)
-        return None if q_values is None else max(q_values)
+        best = None if q_values is None else max(q_values)
+        return best if isinstance(best, Fraction) else None
 
 
 @dataclass(frozen=True)
@@ -168,17 +208,23 @@ class Actions(Answers[int]):
     is_policy: ClassVar[bool] = True
 
     def _compare(self, belief: Belief, answer: int, reference: Reference) -> list[_Comparison]:
-        q_values = [q.value for q in reference.q_values_at(belief)]
-        leads = [other.minus(q_values[answer]) for a, other in enumerate(q_values) if a != answer]
+        q_values = {a: q.value for a, q in reference.q_values_at(belief).items()}
+        if answer not in q_values:
+            return []
+        leads = [other.minus(q_values[answer]) for a, other in q_values.items() if a != answer]
         _, regret = _worst([Bounds.exactly(ZERO), *leads])
         name = reference.problem.model.actions[answer]
         return [_Comparison(f"The worth of action {name}", belief, regret, reference.value_at(belief), action=name)]
+
+    def _faults(self, belief: Belief, answer: int, model: POMDP, claim: Claim) -> Iterator[tuple[str, int]]:
+        if reason := model.not_offered(answer, belief.states):
+            yield f"The chosen {reason}", answer
 
     def is_telling(self, reference: Reference) -> bool:
         # A few actions, or always the same one, fit some fault by chance; so do any where all actions tie.
         if len(self.answers) < _FEWEST_TELLING_ACTIONS or len(set(self.answers)) == 1:
             return False
-        return any(len({q.value for q in reference.q_values_at(belief)}) > 1 for belief in self.points)
+        return any(len({q.value for q in reference.q_values_at(belief).values()}) > 1 for belief in self.points)
 
     def with_actions(self, order: Sequence[int]) -> Self:
         return replace(self, answers=tuple(order[a] for a in self.answers))

@@ -7,7 +7,7 @@ from typing import ClassVar, NamedTuple, Self
 
 from exactpomdp.errors import InputError, TimeLimitError
 from exactpomdp.model.belief import Belief
-from exactpomdp.rational import Bounds
+from exactpomdp.rational import ONE, Bounds
 from exactpomdp.values.gaps import BoundedGap
 from exactpomdp.verification.options import EQUAL, LOWER, Claim, Options
 from exactpomdp.verification.reference import Reference
@@ -20,6 +20,11 @@ class Criterion(NamedTuple):
 
     excess: Bounds
     explain: Callable[[], Failure]
+
+    @classmethod
+    def broken(cls, explain: Callable[[], Failure]) -> "Criterion":
+        """A fault that has no size."""
+        return cls(Bounds.exactly(ONE), explain)
 
     @property
     def is_broken(self) -> bool:
@@ -56,10 +61,10 @@ class Findings(NamedTuple):
 
 
 class Measurements(NamedTuple):
-    """How far the output is from the optimum. No tolerance comes into these."""
+    """How far the output is from the optimum. No tolerance comes into these. An infinite gap is None."""
 
-    below: BoundedGap
-    above: BoundedGap
+    below: BoundedGap | None
+    above: BoundedGap | None
     below_at_start: BoundedGap | None = None
     policy: PolicyValue | None = None
 

@@ -3,18 +3,20 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
+from functools import partial
 from typing import ClassVar, Self
 
 from exactpomdp.errors import InputError
-from exactpomdp.policy import evaluation
+from exactpomdp.model.belief import Belief
+from exactpomdp.policy import evaluation, offers
 from exactpomdp.policy.plan import Plan
-from exactpomdp.rational import ZERO, Bounds
+from exactpomdp.rational import ZERO, Bounds, approximate
 from exactpomdp.values.gaps import BoundedGap
 from exactpomdp.values.vectors import VectorSet
 from exactpomdp.verification.options import Options
 from exactpomdp.verification.outputs.base import Criterion, Measurements, Output
 from exactpomdp.verification.reference import Problem, Reference
-from exactpomdp.verification.report import Failure, PolicyValue, Scope
+from exactpomdp.verification.report import Failure, PolicyValue, Scope, Threshold
 from exactpomdp.verification.terms import Terms
 
 
@@ -26,6 +28,7 @@ class Graph(Output):
 
     plans: tuple[Plan, ...]
     start: int | None
+    missing_share: Fraction = ZERO  # the largest probability with which a step takes a link that the file left out
     # A graph is judged against many references to one problem, and its value is the same for all.
     _evaluated: list[tuple[Problem, VectorSet]] = field(default_factory=list, init=False, compare=False)
 
@@ -40,33 +43,84 @@ class Graph(Output):
             self._evaluated[:] = [(problem, vectors)]
         return self._evaluated[0][1]
 
-    def _run(self, reference: Reference) -> tuple[int, Fraction, Bounds]:
-        """The node at which a run begins, what the run is worth, and how far that is below the optimum."""
-        vectors, start = self._vectors(reference.problem), reference.problem.start
-        first = vectors.best(start)[0] if self.start is None else self.start
-        value = vectors.subset([first]).value(start)
-        return first, value, reference.at_start.value.minus(Bounds.exactly(value)).positive_part()
+    def _first_nodes(self, problem: Problem) -> list[tuple[int, Belief]]:
+        """For each first sight, the node at which a run begins and that part of the start belief."""
+        runs = []
+        for part in problem.parts(problem.start):
+            first = self.start
+            if first is None:
+                values = part.totals(self._vectors(problem).numerators)
+                first = offers.best_node(problem.model, self.plans, values, part.states, problem.objective.horizon)
+            runs.append((first, part))
+        return runs
+
+    def _misuse(self, problem: Problem) -> str | None:
+        for first, part in self._first_nodes(problem):
+            if reason := offers.misuse(problem.model, self.plans, first, part.states, problem.objective.horizon):
+                return reason
+        return None
+
+    def _slack(self, problem: Problem) -> Fraction:
+        """The most by which other missing links could change the graph's value. Only the infinite horizon has any."""
+        if self.missing_share == 0:
+            return ZERO
+        effective_horizon = 1 / (1 - problem.dynamics.contraction)
+        widest_difference = 2 * problem.dynamics.largest_reward * effective_horizon
+        # The factor 2 covers the same model as written, whose probabilities may be slightly larger.
+        return 2 * self.missing_share * effective_horizon * widest_difference
+
+    def _run(self, reference: Reference) -> tuple[Fraction, Bounds]:
+        """What a run is worth, and how far that is below the optimum, wherever any missing links lead."""
+        vectors, value = self._vectors(reference.problem), ZERO
+        for first, part in self._first_nodes(reference.problem):
+            value += vectors.subset([first]).value(part)
+        slack = self._slack(reference.problem)
+        worth = Bounds(value - slack, value + slack)
+        return value, reference.at_start.value.minus(worth).positive_part()
 
     def criteria(self, reference: Reference, terms: Terms) -> Iterator[Criterion]:
-        first, value, regret = self._run(reference)
-        model = reference.problem.model
+        problem, model = reference.problem, reference.problem.model
 
-        def explain() -> Failure:
-            message = f"From the start belief the graph loses {regret.describe()}"
-            action, best = model.actions[self.plans[first].action], reference.best_actions(reference.problem.start)
+        def failure(message: str, value: Fraction | None) -> Failure:
+            firsts = [model.actions[self.plans[first].action] for first, _ in self._first_nodes(problem)]
+            action, best = " or ".join(dict.fromkeys(firsts)), reference.best_actions(problem.start)
             return Failure(message, model.start, value, reference.at_start.value, action, best)
 
+        if reason := self._misuse(problem):
+            yield Criterion.broken(
+                partial(failure, f"From the start belief the graph comes to a node whose {reason}", None)
+            )
+            return
+        value, regret = self._run(reference)
+        explain = partial(failure, f"From the start belief the graph loses {regret.describe()}", value)
         yield Criterion(regret.minus(terms.tolerance_for(reference).at(reference.at_start)), explain)
 
     def measure(self, reference: Reference) -> Measurements:
-        first, value, regret = self._run(reference)
-        vectors, start = self._vectors(reference.problem), reference.problem.model.start
+        problem, model = reference.problem, reference.problem.model
+        if self._misuse(problem):
+            return Measurements(None, None)
+        value, regret = self._run(reference)
+        vectors = self._vectors(problem) if self.start is None else self._vectors(problem).subset([self.start])
+        gaps = [
+            reference.value.on(face).exceeds(vectors.on(face)).among(face, len(model.states)) for face in model.faces
+        ]
         return Measurements(
-            below=reference.value.exceeds(vectors if self.start is None else vectors.subset([first])),
-            above=BoundedGap(Bounds.exactly(ZERO), start),
-            below_at_start=BoundedGap(regret, start),
-            policy=PolicyValue(reference.problem.objective.horizon, value, regret),
+            # From other beliefs than the start, the graph may take an action that is not offered.
+            below=BoundedGap.largest(gaps) if model.offered is None else None,
+            above=BoundedGap(Bounds.exactly(ZERO), model.start),
+            below_at_start=BoundedGap(regret, model.start),
+            policy=PolicyValue(problem.objective.horizon, value, regret),
         )
+
+    @property
+    def own_thresholds(self) -> tuple[Threshold, ...]:
+        if self.missing_share == 0:
+            return ()
+        meaning = (
+            f"Links of probability {approximate(self.missing_share, 3, 'ROUND_UP')} or less are missing. The verdict "
+            "holds wherever they lead, and the figures are for links that lead back to their own nodes."
+        )
+        return (Threshold("missing_links", self.missing_share, meaning),)
 
     def checks_actions(self, reference: Reference, terms: Terms) -> bool:
         return True

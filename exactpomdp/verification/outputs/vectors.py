@@ -1,104 +1,174 @@
-"""A value function given as alpha vectors, which is judged at every belief."""
+"""A value function given as alpha vectors, which is judged at every belief at which the agent can act."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
-from functools import cache, cached_property, partial
+from functools import partial
 from typing import ClassVar, Self
 
 from exactpomdp.clock import checkpoint, timely
+from exactpomdp.geometry import Geometry
 from exactpomdp.model.belief import Belief
-from exactpomdp.rational import ONE, Bounds, Vector, rounded, terminating
+from exactpomdp.model.pomdp import POMDP
+from exactpomdp.rational import ZERO, Bounds, Vector, dense
 from exactpomdp.values.gaps import BoundedGap
-from exactpomdp.values.vectors import VectorSet
-from exactpomdp.verification.options import LOWER, Options
+from exactpomdp.values.vectors import VectorSet, largest_gap
 from exactpomdp.verification.outputs.base import Criterion, Measurements, Output
+from exactpomdp.verification.outputs.sheets import Sheet, merged
 from exactpomdp.verification.reference import Reference
-from exactpomdp.verification.report import Failure, Scope, Threshold
+from exactpomdp.verification.report import Failure, Scope
 from exactpomdp.verification.terms import Terms
 from exactpomdp.verification.tolerance import Tolerance
-
-SARSOP_DIGITS = 6
-_UNROUNDED_DIGITS = 100
 
 
 @dataclass(frozen=True)
 class Vectors(Output):
-    """`actions` has each vector's label. A label may be one past the last action, if they count from 1."""
+    """Its value at a belief is that of the best vector that applies there. Most outputs are one sheet on all states."""
 
     noun: ClassVar[str] = "vectors"
     scope: ClassVar[Scope] = "simplex"
     takes_gap: ClassVar[bool] = True
 
-    vectors: VectorSet
-    actions: tuple[int, ...] | None = None
+    sheets: tuple[Sheet, ...]
+    state_count: int
+
+    @staticmethod
+    def on_all_states(vectors: VectorSet, actions: tuple[int, ...] | None = None) -> "Vectors":
+        return Vectors((Sheet(tuple(range(vectors.state_count)), vectors, actions),), vectors.state_count)
 
     @property
-    def lowest(self) -> VectorSet:
+    def whole(self) -> Sheet | None:
+        """The one sheet, if every vector covers every state."""
+        first, *others = self.sheets
+        return first if not others and len(first.states) == self.state_count else None
+
+    @property
+    def has_actions(self) -> bool:
+        return self.sheets[0].actions is not None
+
+    @property
+    def lowest(self) -> "Vectors":
         """The lowest vectors that the solver may have meant."""
-        return self.vectors
+        return self
 
     @property
-    def highest(self) -> VectorSet:
-        return self.vectors
+    def highest(self) -> "Vectors":
+        return self
+
+    def applying(self, states: Sequence[int]) -> Sheet | None:
+        """The vectors that apply wherever only these states are possible, if there are any."""
+        sheets = [sheet.on(states) for sheet in timely(self.sheets) if sheet.covers(states)]
+        return merged(sheets) if sheets else None
+
+    def _best(self, belief: Belief) -> tuple[Fraction, int | None] | None:
+        """The value and action of the first best vector."""
+        candidates = []
+        for sheet in self.sheets:
+            if sheet.covers(belief.states):
+                point = belief.within(sheet.states)
+                i = sheet.vectors.best(point)[0]
+                value = point.mean(sheet.vectors.numerators[i], sheet.vectors.denominator)
+                candidates.append((value, None if sheet.actions is None else sheet.actions[i]))
+        return max(candidates, key=lambda candidate: candidate[0], default=None)
 
     def choice(self, belief: Belief) -> int | None:
-        """The action of the first best vector."""
-        return None if self.actions is None else self.actions[self.vectors.best(belief)[0]]
+        best = self._best(belief)
+        return None if best is None else best[1]
+
+    def known_value(self, belief: Belief) -> Fraction | None:
+        best = self._best(belief)
+        return None if best is None else best[0]
+
+    def _patches(self, model: POMDP) -> Iterator[Sheet]:
+        """Each sheet on each face, so far as it covers it."""
+        for sheet in self.sheets:
+            overlaps = [tuple([s for s in face if sheet.covers([s])]) for face in timely(model.faces)]
+            for states in dict.fromkeys(filter(None, overlaps)):
+                checkpoint()
+                yield sheet.on(states)
+
+    # The criteria
 
     def checks_actions(self, reference: Reference, terms: Terms) -> bool:
         has_steps = reference.problem.objective.horizon != 0
-        return self.actions is not None and terms.claim.forbids_too_high and has_steps
+        return self.has_actions and terms.claim.forbids_too_high and has_steps
 
     def criteria(self, reference: Reference, terms: Terms) -> Iterator[Criterion]:
-        tolerance = terms.tolerance_for(reference)
+        tolerance, model = terms.tolerance_for(reference), reference.problem.model
+        checks_actions = self.checks_actions(reference, terms)
+        if checks_actions and model.offered is not None:
+            yield from self._offer_criteria(reference)
         if terms.claim.forbids_too_low:
-            gap = tolerance.low_edge(reference.value).exceeds(self.highest)
-            yield Criterion(gap.bounds, partial(self._too_low, reference, gap.belief))
+            for face in model.faces:
+                yield self._low_criterion(face, reference, tolerance)
         if terms.claim.forbids_too_high:
-            gap = tolerance.high_edge(reference.value).exceeded_by(self.lowest)
-            yield Criterion(gap.bounds, partial(self._too_high, reference, gap.belief))
+            for patch in self.lowest._patches(model):
+                edge = tolerance.high_edge(reference.value.on(patch.states))
+                gap = edge.exceeded_by(patch.vectors).among(patch.states, self.state_count)
+                yield Criterion(gap.bounds, partial(self._too_high, reference, gap.belief))
         yield from self._gap_criteria(reference, terms)
-        if self.actions is not None and self.checks_actions(reference, terms):
-            for a in sorted(set(self.actions)):
-                labelled = [i for i, label in enumerate(self.actions) if label == a]
-                yield self._action_criterion(a, labelled, reference, tolerance)
+        if checks_actions:
+            for patch, meant in zip(self._patches(model), self.lowest._patches(model)):
+                for a in sorted(set(patch.actions or ())):
+                    if a == len(model.actions) or not model.not_offered(a, patch.states):
+                        yield _action_criterion(a, patch, meant, reference, tolerance)
+
+    def _low_criterion(self, face: Sequence[int], reference: Reference, tolerance: Tolerance) -> Criterion:
+        """Inside a face only the vectors that cover all of it apply, and its boundary follows by continuity."""
+        sheet = self.highest.applying(face)
+        if sheet is None:
+            inside = dense([(s, Fraction(1, len(face))) for s in face], self.state_count)
+            return Criterion.broken(partial(self._failure, "No vector applies at this belief", reference, inside))
+        gap = tolerance.low_edge(reference.value.on(face)).exceeds(sheet.vectors).among(face, self.state_count)
+        covering = replace(self, sheets=tuple(part for part in self.sheets if part.covers(face)))
+        return Criterion(gap.bounds, partial(covering._too_low, reference, gap.belief))
 
     def _gap_criteria(self, reference: Reference, terms: Terms) -> Iterator[Criterion]:
         """A bound must come close at the start belief, from whichever side it is on."""
         allowed = terms.gap_for(reference)
         if allowed is None:
             return
-        optimum, start = reference.at_start.value, reference.problem.start
-        where = reference.problem.model.start
+        optimum, where = reference.at_start.value, reference.problem.model.start
+        highest, lowest = self.highest._given(reference, where), self.lowest._given(reference, where)
+        if highest is None or lowest is None:
+            yield Criterion.broken(partial(self._failure, "No vector applies at the start belief", reference, where))
+            return
         opening = f"At the start belief the gap may be {allowed.describe()}, but the output"
         if terms.claim.forbids_too_high:
-            shortfall = optimum.minus(Bounds.exactly(self.highest.value(start)))
+            shortfall = optimum.minus(Bounds.exactly(highest))
             yield Criterion(shortfall.minus(allowed), partial(self._too_low, reference, where, opening))
         if terms.claim.forbids_too_low:
-            surplus = Bounds.exactly(self.lowest.value(start)).minus(optimum)
+            surplus = Bounds.exactly(lowest).minus(optimum)
             yield Criterion(surplus.minus(allowed), partial(self._too_high, reference, where, opening))
 
-    def _action_criterion(self, a: int, labelled: list[int], reference: Reference, tolerance: Tolerance) -> Criterion:
-        """No vector may promise more than its own action can earn."""
+    def _offer_criteria(self, reference: Reference) -> Iterator[Criterion]:
+        """Where its action is not offered, a vector must be strictly worse than some other."""
         model = reference.problem.model
-        if a == len(model.actions):
-            message = f"A vector is labelled {a}, but the actions are numbered from 0 to {a - 1}"
-            return Criterion(Bounds.exactly(ONE), partial(self._failure, message, reference, model.start))
-        gap = tolerance.high_edge(reference.q_functions[a]).exceeded_by(self.lowest.subset(labelled))
+        for patch in self._patches(model):
+            live = [s for s in patch.states if s not in model.final_indices] or list(patch.states)
+            sheet, offered = self.applying(live), model.offered_in(live)
+            allowed = None if sheet is None else sheet.labelled(offered)
+            for a in sorted(set(range(len(model.actions))) - set(offered)):
+                if (vectors := patch.on(live).labelled([a])) is None:
+                    continue
+                lead, where = ZERO, Belief.corner(0).dense(len(live))
+                if allowed is not None:
+                    lead, where, _ = largest_gap(vectors, allowed, Geometry())
+                if lead >= 0:
+                    message = f"A best vector's {model.not_offered(a, live)}"
+                    belief = dense(zip(live, where), self.state_count)
+                    yield Criterion.broken(partial(self._failure, message, reference, belief, a))
 
-        def explain() -> Failure:
-            belief, name = Belief.of(gap.belief), model.actions[a]
-            given, exact = self.vectors.subset(labelled).value(belief), reference.q_values_at(belief)[a].value
-            amount = Bounds.exactly(given).minus(exact).describe()
-            message = f"A vector labelled {name} is above that action's Q-value by {amount}"
-            return Failure(message, gap.belief, given, exact, name, reference.best_actions(belief))
+    # Failures and measurements
 
-        return Criterion(gap.bounds, explain)
+    def _given(self, reference: Reference, where: Vector) -> Fraction | None:
+        values = [self.known_value(part) for part in reference.problem.parts(Belief.of(where))]
+        return None if None in values else sum(filter(None, values), ZERO)
 
     def _shortfall(self, reference: Reference, where: Vector) -> Bounds:
-        belief = Belief.of(where)
-        return reference.value_at(belief).value.minus(Bounds.exactly(self.vectors.value(belief)))
+        """Some vector must apply there."""
+        given = self._given(reference, where) or ZERO
+        return reference.value_at(Belief.of(where)).value.minus(Bounds.exactly(given))
 
     def _too_low(self, reference: Reference, where: Vector, subject: str = "The output") -> Failure:
         amount = self._shortfall(reference, where)
@@ -108,80 +178,76 @@ class Vectors(Output):
         amount = self._shortfall(reference, where).negated()
         return self._failure(f"{subject} is too high by {amount.describe()}", reference, where)
 
-    def _failure(self, message: str, reference: Reference, where: Vector) -> Failure:
-        belief, names = Belief.of(where), reference.problem.model.actions
-        a, name = self.choice(belief), None
+    def _failure(self, message: str, reference: Reference, where: Vector, a: int | None = None) -> Failure:
+        belief, names, name = Belief.of(where), reference.problem.model.actions, None
+        if a is None and len(reference.problem.parts(belief)) == 1:
+            a = self.choice(belief)
         if a is not None and reference.problem.objective.horizon != 0:
             name = names[a] if a < len(names) else str(a)
         exact = reference.value_at(belief).value
-        return Failure(message, where, self.vectors.value(belief), exact, name, reference.best_actions(belief))
+        return Failure(message, where, self._given(reference, where), exact, name, reference.best_actions(belief))
 
     def measure(self, reference: Reference) -> Measurements:
-        start = reference.problem.model.start
-        at_start = BoundedGap(self._shortfall(reference, start).positive_part(), start)
-        return Measurements(reference.value.exceeds(self.vectors), reference.value.exceeded_by(self.vectors), at_start)
+        """Where no vector applies, the output is too low by no finite amount."""
+        model, size = reference.problem.model, self.state_count
+        at_start = None
+        if self._given(reference, model.start) is not None:
+            at_start = BoundedGap(self._shortfall(reference, model.start).positive_part(), model.start)
+        below = []
+        for face in model.faces:
+            if (sheet := self.applying(face)) is not None:
+                below.append(reference.value.on(face).exceeds(sheet.vectors).among(face, size))
+        above = [BoundedGap(Bounds.exactly(ZERO), model.start)] if self.whole is None else []
+        for patch in self._patches(model):
+            above.append(reference.value.on(patch.states).exceeded_by(patch.vectors).among(patch.states, size))
+        is_covered = len(below) == len(model.faces)
+        return Measurements(BoundedGap.largest(below) if is_covered else None, BoundedGap.largest(above), at_start)
+
+    # For the search for causes
+
+    def with_vectors(self, change: Callable[[VectorSet], VectorSet]) -> Self:
+        return replace(self, sheets=tuple(replace(sheet, vectors=change(sheet.vectors)) for sheet in self.sheets))
+
+    def without_actions(self) -> Self:
+        return replace(self, sheets=tuple(replace(sheet, actions=None) for sheet in self.sheets))
 
     def with_actions(self, order: Sequence[int]) -> Self | None:
-        return None if self.actions is None else replace(self, actions=tuple(order[a] for a in self.actions))
+        if not self.has_actions:
+            return None
+        sheets = [replace(sheet, actions=tuple(order[a] for a in sheet.actions or ())) for sheet in self.sheets]
+        return replace(self, sheets=tuple(sheets))
 
-    def with_states(self, order: Sequence[int]) -> Self:
-        rearranged = [tuple([vector[s] for s in order]) for vector in timely(self.vectors.numerators)]
-        return replace(self, vectors=VectorSet(tuple(rearranged), self.vectors.denominator))
+    def with_states(self, order: Sequence[int]) -> Self | None:
+        def rearranged(vectors: VectorSet) -> VectorSet:
+            numerators = [tuple([vector[s] for s in order]) for vector in timely(vectors.numerators)]
+            return VectorSet(tuple(numerators), vectors.denominator)
+
+        return None if self.whole is None else self.with_vectors(rearranged)
 
     def negated(self) -> Self:
-        negated = [tuple([-x for x in vector]) for vector in timely(self.vectors.numerators)]
-        return replace(self, vectors=VectorSet(tuple(negated), self.vectors.denominator))
+        def negated(vectors: VectorSet) -> VectorSet:
+            numerators = [tuple([-x for x in vector]) for vector in timely(vectors.numerators)]
+            return VectorSet(tuple(numerators), vectors.denominator)
 
-    def known_value(self, belief: Belief) -> Fraction:
-        return self.vectors.value(belief)
+        return self.with_vectors(negated)
 
 
-@dataclass(frozen=True)
-class SarsopVectors(Vectors):
-    """A point-based solver's `.policy` file: a lower bound that is close at the start, printed to a few digits."""
+def _action_criterion(a: int, patch: Sheet, meant: Sheet, reference: Reference, tolerance: Tolerance) -> Criterion:
+    """No vector may promise more than its own action can earn. `meant` is the least that `patch` may stand for."""
+    model = reference.problem.model
+    if a == len(model.actions):
+        message = f"A vector is labelled {a}, but the actions are numbered from 0 to {a - 1}"
+        return Criterion.broken(lambda: Failure(message, model.start, None, reference.at_start.value, str(a), None))
+    indices = [i for i, label in enumerate(patch.actions or ()) if label == a]
+    edge = tolerance.high_edge(reference.q_functions[a].on(patch.states))
+    gap = edge.exceeded_by(meant.vectors.subset(indices))
 
-    digits: int = SARSOP_DIGITS
+    def explain() -> Failure:
+        point, name = Belief.of(gap.belief), model.actions[a]
+        belief = point.among(patch.states)
+        given, exact = patch.vectors.subset(indices).value(point), reference.q_values_at(belief)[a].value
+        amount = Bounds.exactly(given).minus(exact).describe()
+        message = f"A vector labelled {name} is above that action's Q-value by {amount}"
+        return Failure(message, belief.dense(len(model.states)), given, exact, name, reference.best_actions(belief))
 
-    @classmethod
-    def of(cls, plain: Vectors) -> "SarsopVectors":
-        """SARSOP prints six significant digits, and a file that shows more was rounded less."""
-        digits = SARSOP_DIGITS
-        for numerator in timely(set().union(*plain.vectors.numerators)):
-            decimal = terminating(Fraction(numerator, plain.vectors.denominator))
-            digits = max(digits, _UNROUNDED_DIGITS if decimal is None else len(decimal.as_tuple().digits))
-        return cls(plain.vectors, plain.actions, digits)
-
-    def terms(self, options: Options) -> Terms:
-        if options.claim is None and options.gap is None:
-            return Terms(LOWER, options.tolerance, has_default_gap=True)
-        return super().terms(options)
-
-    @cached_property
-    def lowest(self) -> VectorSet:
-        return self._unprinted(-1)
-
-    @cached_property
-    def highest(self) -> VectorSet:
-        return self._unprinted(+1)
-
-    def _unprinted(self, sign: int) -> VectorSet:
-        """Each entry moved by half a unit in its last printed digit."""
-        half_unit = Fraction(5 * sign, 10**self.digits)
-
-        @cache
-        def moved(numerator: int) -> Fraction:
-            entry = Fraction(numerator, self.vectors.denominator)
-            if entry == 0:
-                return entry
-            return entry + half_unit * Fraction(10) ** rounded(entry, 1, "ROUND_DOWN").adjusted()
-
-        vectors = []
-        for vector in self.vectors.numerators:
-            checkpoint()
-            vectors.append(list(map(moved, vector)))
-        return VectorSet.of(vectors)
-
-    @property
-    def own_thresholds(self) -> tuple[Threshold, ...]:
-        meaning = f"Each entry of the file may have been rounded to {self.digits} significant digits."
-        return (Threshold("printed_digits", Fraction(self.digits), meaning),)
+    return Criterion(gap.bounds, explain)
