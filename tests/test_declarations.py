@@ -195,6 +195,58 @@ def test_counting_steps_is_a_way_to_know_what_is_offered():
         ep.solve(corridor, 1).value([0, 0.5, 0.5, 0])
 
 
+PIER = ep.POMDP(
+    states=["dock", "end"],
+    actions=["fish", "sail"],
+    observations=1,
+    transition={"sail": {"dock": {"end": 1}}},
+    observation="uniform",
+    reward={"sail": [1, 0]},
+    discount=0.5,
+    offered={"dock": "sail"},
+    final="end",
+)
+
+
+@pytest.mark.parametrize(
+    ("fish", "sail", "verdict"),
+    [
+        ([0.9999999, 4e-7], [[1, 0]], "fail"),
+        ([0, 0], [[1, -10]], "fail"),
+        ([0, -1], [[1, -2], [-1, 0]], "fail"),  # it ties only where the two others cross
+        ([-1e-9, -1], [[1, -2], [-1, 0]], "pass"),
+        ([-2, 0], [[1, -2], [-1, 0]], "pass"),  # it ties only once the run has ended
+    ],
+)
+def test_it_may_not_be_chosen_while_the_run_may_go_on(fish, sail, verdict):
+    assert ep.verify(PIER, {"fish": [fish], "sail": sail}, 1, claim="lower").verdict == verdict
+
+
+def test_an_absorbing_state_that_offers_only_some_actions_is_live():
+    model = ep.POMDP(
+        states=["a", "goal", "dead"],
+        actions=["go", "stay"],
+        observations=["a", "goal", "dead"],
+        transition={"go": {"a": [0, 0.5, 0.5]}, "stay": {"goal": {"goal": 1}}},
+        observation="identity",
+        reward={"go": [10, 0, 0]},
+        start="a",
+        discount=0.5,
+        offered={"a": "go", "goal": "stay"},
+        final="dead",
+    )
+    graph = ep.solve(model).graph.trim()
+    assert (model.final_states, graph.value(), graph.actions) == (("dead",), 10, ("go", "stay"))
+    assert ep.verify(model, graph).passed and ep.verify(model, ep.solve(model, 1), 1).passed
+    with pytest.raises(ep.InputError, match="go is not offered in state goal"):
+        ep.PolicyTree("go", "go").value(model)
+
+
+def test_a_final_state_needs_no_observations_beside_a_first_sight():
+    model = ep.POMDP(**DOORS_ARGUMENTS | {"observation": {"x1": [1, 0], "x2": [0, 1]}}, seen=[1, 2, 2], final="end")
+    assert ep.solve(model, 2).value() == 100
+
+
 def test_formats_that_cannot_say_so_refuse():
     for export in ep.dumps, testing.to_arrays:
         with pytest.raises(ep.InputError, match="offered"):
@@ -352,6 +404,21 @@ def test_the_kernel_rejects_false_faces_and_sights(model, path, value, reason):
     certificate = ep.certificate(ep.solve(model, 2))
     assert check(certificate, model).passed
     assert reason in check(changed(certificate, path, value)).failure
+
+
+def test_the_kernel_checks_stand_ins_outside_the_faces_too():
+    model = ep.POMDP(
+        states=3,
+        actions=2,
+        observations=1,
+        transition="identity",
+        observation="uniform",
+        reward=[[1, 1, 1], [0, 0, 99]],
+        discount=1,
+        start={0: 1},
+    )
+    certificate = changed(ep.certificate(ep.solve(model, 1)), ["faces"], [[0, 1]])
+    assert "no mere stand-in" in check(changed(certificate, ["model", "T", 1, 2], [])).failure
 
 
 def test_a_certificate_that_ignores_the_first_sight_is_about_another_model():

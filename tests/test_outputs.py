@@ -149,7 +149,7 @@ def test_an_infinite_q_value_gets_a_verdict():
     assert ep.verify(LAMP, lambda belief: [-inf, -inf], 1).verdict == "fail"
 
 
-def test_a_link_that_is_almost_never_taken_may_be_missing(judged):
+def test_a_link_that_is_almost_never_taken_may_be_missing(judged, tmp_path):
     def rare(chance, reward=1):
         return ep.POMDP(
             states=2,
@@ -165,6 +165,8 @@ def test_a_link_that_is_almost_never_taken_may_be_missing(judged):
     assert judged(rare(F(1, 10**12)), "0 1  0 -\n", "g.pg").verdict == "fail"
     # The link could lead to a node that loses 1e9 at each step, and 1e-12 of that is more than the tolerance.
     assert judged(rare(F(1, 10**12), 10**9), "0 0  0 -\n1 1  1 1\n", "g.pg").verdict == "undecided"
+    with pytest.raises(ep.FormatError, match="no exact value"):
+        ep.read_pg(tmp_path / "g.pg", rare(F(1, 10**12)))
     with pytest.raises(ep.FormatError, match="no controller"):
         judged(rare(F(1, 10**6)), "0 0  0 -\n", "g.pg")
 

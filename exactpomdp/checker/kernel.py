@@ -751,6 +751,9 @@ def rule_faces(model: Model, faces: list[set[int]]) -> None:
         b = stand_ins[a][s]
         return [(t, p, model.O[b][t]) for t, p in model.T[b][s]]
 
+    for a, by_state in enumerate(stand_ins):
+        for s, b in enumerate(by_state):
+            require(model.r[a][s] <= model.r[b][s], f"model.r[{a}][{s}]", "it is not offered, and is no mere stand-in")
     for part in start_parts(model):
         require_within_a_face({s for s, _ in part}, "model.start")
     for k, face in enumerate(faces):

@@ -84,7 +84,11 @@ def parse_pg(text: str, model: POMDP, source: str = "") -> tuple[PlanGraph, Frac
 
 def read_pg(path: FilePath, model: POMDP) -> PlanGraph:
     """Read the file as a controller: its entries are taken to be nodes of the same file."""
-    return parse_pg(read_text(path), model, str(path))[0]
+    graph, missing_share = parse_pg(read_text(path), model, str(path))
+    if missing_share > 0:
+        message = "the link of a very rare observation is missing, so the graph has no exact value"
+        raise FormatError(f"{message}: fill it in, or give verify the file itself", str(path))
+    return graph
 
 
 def pg_text(source: PlanGraph | FiniteSolution | InfiniteSolution) -> str:

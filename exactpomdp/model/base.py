@@ -119,14 +119,14 @@ class Model(ABC):
 
     @cached_property
     def final_indices(self) -> frozenset[int]:
-        final = set(range(len(self.states)))
+        final = {s for s in range(len(self.states)) if self.offers(s) == self._every_action}
         for rows, rewards in zip(self.transition_rows, self.r):
             final = {s for s in final if rewards[s] == 0 and all(t == s for t, _ in rows[s])}
         return frozenset(final)
 
     @property
     def final_states(self) -> tuple[str, ...]:
-        """The states that no action leaves and none rewards, whether or not they were declared. The rest are live."""
+        """The states in which every action stays and earns nothing, declared or not. The rest are live."""
         return tuple(self.states[s] for s in sorted(self.final_indices))
 
     # Actions that are not offered

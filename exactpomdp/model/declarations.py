@@ -84,11 +84,16 @@ def _with_final(given: Specification, final: frozenset[int]) -> Specification:
 
 
 def _filled(given: Specification, optional: list[set[int]]) -> WrittenTable:
-    """O with a row wherever one that makes no difference was left out: another action's, or else a uniform one."""
+    """O with a row wherever one that makes no difference was left out.
+
+    It is another action's row, or else one that shows the same first sight, or else uniform.
+    """
     anything = uniform(range(len(given.observations)))
+    by_label = {label: row for rows in given.sensor for label, row in zip(given.seen or (), rows) if row}
     table = [list(rows) for rows in given.sensor]
     for rows, states in zip(table, optional):
         for t in states:
             if not rows[t]:
-                rows[t] = next((others[t] for others in given.sensor if others[t]), anything)
+                alike = by_label.get(given.seen[t], anything) if given.seen else anything
+                rows[t] = next((others[t] for others in given.sensor if others[t]), alike)
     return table

@@ -73,12 +73,8 @@ class FaceSet:
 
 
 def _idle_states(model: "POMDP") -> frozenset[int]:
-    """Final states in which all actions are offered and do the same. They may share a face with any offer."""
-    idle = set()
-    for s in model.final_indices:
-        if len(model.offers(s)) == len(model.actions) and len({rows[s] for rows in model.observation_rows}) == 1:
-            idle.add(s)
-    return frozenset(idle)
+    """Final states in which all actions give the same observations. They may share a face with any offer."""
+    return frozenset(s for s in model.final_indices if len({rows[s] for rows in model.observation_rows}) == 1)
 
 
 def _require_one_offer(model: "POMDP", states: frozenset[int], when: str) -> None:
@@ -87,10 +83,12 @@ def _require_one_offer(model: "POMDP", states: frozenset[int], when: str) -> Non
         if model.offers(other) != model.offers(first):
             a = min(model.offers(first) ^ model.offers(other))
             offering = first if a in model.offers(first) else other
+            rule = "it must be able to tell what is offered from what it has seen"
+            if offering in model.final_indices:
+                rule = "that is allowed in a final state only if its observations are the same for every action"
             raise _ConfusedError(
                 f"the agent cannot tell state {model.states[first]} from state {model.states[other]} {when}, yet "
-                f"only {model.states[offering]} offers action {model.actions[a]}: it must be able to tell what is "
-                "offered from what it has seen"
+                f"only {model.states[offering]} offers action {model.actions[a]}: {rule}"
             )
 
 

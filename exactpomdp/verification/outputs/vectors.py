@@ -7,14 +7,14 @@ from functools import partial
 from typing import ClassVar, Self
 
 from exactpomdp.clock import checkpoint, timely
-from exactpomdp.geometry import Geometry
 from exactpomdp.model.belief import Belief
 from exactpomdp.model.pomdp import POMDP
 from exactpomdp.rational import ZERO, Bounds, Vector, dense
 from exactpomdp.values.gaps import BoundedGap
-from exactpomdp.values.vectors import VectorSet, largest_gap
+from exactpomdp.values.vectors import VectorSet
 from exactpomdp.verification.outputs.base import Criterion, Measurements, Output
 from exactpomdp.verification.outputs.sheets import Sheet, merged
+from exactpomdp.verification.outputs.ties import where_chosen
 from exactpomdp.verification.reference import Reference
 from exactpomdp.verification.report import Failure, Scope
 from exactpomdp.verification.terms import Terms
@@ -145,18 +145,15 @@ class Vectors(Output):
         """Where its action is not offered, a vector must be strictly worse than some other."""
         model = reference.problem.model
         for patch in self._patches(model):
-            live = [s for s in patch.states if s not in model.final_indices] or list(patch.states)
-            sheet, offered = self.applying(live), model.offered_in(live)
+            offered, sheet = model.offered_in(patch.states), self.applying(patch.states)
             allowed = None if sheet is None else sheet.labelled(offered)
+            live = [k for k, s in enumerate(patch.states) if s not in model.final_indices]
             for a in sorted(set(range(len(model.actions))) - set(offered)):
-                if (vectors := patch.on(live).labelled([a])) is None:
-                    continue
-                lead, where = ZERO, Belief.corner(0).dense(len(live))
-                if allowed is not None:
-                    lead, where, _ = largest_gap(vectors, allowed, Geometry())
-                if lead >= 0:
-                    message = f"A best vector's {model.not_offered(a, live)}"
-                    belief = dense(zip(live, where), self.state_count)
+                vectors = patch.labelled([a])
+                where = None if vectors is None else where_chosen(vectors, allowed, live)
+                if where is not None:
+                    message = f"A best vector's {model.not_offered(a, patch.states)}"
+                    belief = dense(zip(patch.states, where), self.state_count)
                     yield Criterion.broken(partial(self._failure, message, reference, belief, a))
 
     # Failures and measurements
