@@ -12,7 +12,7 @@ import exactpomdp as ep
 from exactpomdp import teach, testing
 from exactpomdp.checker import check, check_envelope
 
-# Two doors and an end, from Thrun, Burgard and Fox's chapter on POMDPs.
+# Two doors, either of which ends the run, and an action that looks.
 DOORS_ARGUMENTS = {
     "states": ["x1", "x2", "end"],
     "actions": ["u1", "u2", "u3"],
@@ -65,7 +65,7 @@ def test_a_declared_final_state_needs_no_rows_and_pays_nothing():
 
 def test_two_live_states_have_breakpoints_and_a_line():
     assert ep.solve(DOORS, 1).breakpoints() == [F(3, 7)]  # -100 p + 100 (1 - p) = 100 p - 50 (1 - p)
-    assert (51, 42, 0) in ep.solve(DOORS, 2).vectors  # the book's third vector
+    assert (51, 42, 0) in ep.solve(DOORS, 2).vectors  # -1, plus 52 or 43 for the better door after each sight
     assert teach.plot(ep.solve(DOORS, 2)).figure.axes[0].get_xlabel() == "Pr(x1)"
     assert "probability of x1 is 3/7" in teach.explain_backup(DOORS, 1).render("text")
 

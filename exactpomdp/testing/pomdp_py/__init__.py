@@ -4,7 +4,6 @@ Its agents can say more than a POMDP's tables can. What the tables cannot hold i
 """
 
 import contextlib
-import inspect
 import math
 import pickle
 import random
@@ -20,10 +19,12 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from exactpomdp.clock import checkpoint
-from exactpomdp.errors import ExactPOMDPError, InputError, MissingExtraError, expect
+from exactpomdp.errors import InputError, MissingExtraError, expect
 from exactpomdp.model.pomdp import POMDP
 from exactpomdp.rational import clip, guessed, is_float, is_sequence
 from exactpomdp.testing.arrays import to_arrays
+from exactpomdp.testing.pomdp_py.asking import ask
+from exactpomdp.testing.pomdp_py.offers import read_offers
 
 try:
     import pomdp_py
@@ -31,11 +32,9 @@ try:
 except ImportError:
     raise MissingExtraError("the pomdp_py adapter", "pomdp-py") from None
 
-_History: TypeAlias = tuple[tuple[Any, Any], ...]  # pairs of an action and an observation
 _Table: TypeAlias = list[list[list[Any]]]
 _Pairs: TypeAlias = set[tuple[int, int]]  # of an action and a state
 _REWARD_DRAWS = 20
-_HISTORY_LENGTHS = (1, 2, 3, 10, 100, 1000)
 
 
 @dataclass(frozen=True)
@@ -54,18 +53,6 @@ class Bridge:
 
     def action_name(self, action: Any) -> str:
         return self.model.actions[self.actions.index(action)]
-
-
-def _ask(function: Callable[..., Any], *arguments: Any, **named: Any) -> Any:
-    """Calls the user's code, and names the call if it fails."""
-    try:
-        return function(*arguments, **named)
-    except (ExactPOMDPError, MemoryError):
-        raise
-    except Exception as error:
-        name = getattr(function, "__qualname__", type(function).__name__)
-        shown = ", ".join(clip(str(argument)) for argument in (*arguments, *named.values()))
-        raise InputError(f"the agent's {name}({shown}) must give an answer, but raised {error!r}") from error
 
 
 def _check_parts(agent: Any) -> None:
@@ -95,99 +82,6 @@ def _listed(agent: Any, kind: str) -> list[Any]:
             raise InputError(f"two different {kind}s are both named {clip(name)}: make __str__ tell them apart")
         names.add(name)
     return objects
-
-
-class _WatchedHistory(tuple[Any, ...]):
-    """A history that notices when it is read."""
-
-    was_read = False
-
-    def __len__(self) -> int:
-        self.was_read = True
-        return super().__len__()
-
-    def __iter__(self) -> Iterator[Any]:
-        self.was_read = True
-        return super().__iter__()
-
-    def __getitem__(self, index: Any) -> Any:
-        self.was_read = True
-        return super().__getitem__(index)
-
-    def __contains__(self, step: object) -> bool:
-        self.was_read = True
-        return super().__contains__(step)
-
-    def count(self, step: object) -> int:
-        self.was_read = True
-        return super().count(step)
-
-    def __str__(self) -> str:
-        return "history"
-
-
-def _offered(agent: Any, state: Any, history: _History) -> list[Any]:
-    """The actions that a planner would be given. Users' methods take both arguments, one or none."""
-    has_own_method = type(agent).valid_actions is not pomdp_py.Agent.valid_actions
-    method = agent.valid_actions if has_own_method else agent.policy_model.get_all_actions
-    signature = inspect.signature(method)
-    calls: list[tuple[tuple[Any, ...], dict[str, Any]]] = [
-        ((), {"state": state, "history": history}),
-        ((state, history), {}),
-        ((), {"state": state}),
-        ((), {"history": history}),
-        ((state,), {}),
-        ((), {}),
-    ]
-    for arguments, named in calls:
-        try:
-            signature.bind(*arguments, **named)
-        except TypeError:
-            continue
-        offered = _ask(method, *arguments, **named)
-        return [] if offered is None else list(offered)
-    raise InputError(f"the agent's actions must be listed from a state and a history, not from {signature}")
-
-
-def _offer(agent: Any, actions: list[Any], state: Any, history: _History) -> frozenset[int]:
-    checkpoint()
-    offered = set(_offered(agent, state, history))
-    if strangers := offered - set(actions):
-        raise InputError(
-            f"the action {clip(min(map(str, strangers)))} is offered in the state {clip(str(state))}, "
-            "though get_all_actions() leaves it out: without arguments, it must list every action"
-        )
-    return frozenset(a for a, action in enumerate(actions) if action in offered)
-
-
-def _offers(agent: Any, states: list[Any], actions: list[Any], observations: list[Any]) -> list[frozenset[int]]:
-    """The actions of each state. They may not depend on the history."""
-    offers = {state: _offer(agent, actions, state, ()) for state in states}
-
-    def require_same(state: Any, history: _History, when: str) -> None:
-        if differing := _offer(agent, actions, state, history) ^ offers[state]:
-            fault = "is not offered" if min(differing) in offers[state] else "is first offered"
-            raise InputError(
-                f"the action {clip(str(actions[min(differing)]))} {fault} in the state {clip(str(state))} {when}. "
-                "What is offered may depend on the state alone: put what matters of the history into the state"
-            )
-
-    steps = list(product(actions, observations))
-    readers = []
-    for state in states:
-        watched = _WatchedHistory(steps[:1])
-        require_same(state, watched, "after one step")
-        if watched.was_read:
-            readers.append(state)
-    if not readers:
-        return list(offers.values())
-    # Histories are endless, so this search can only find an example for the message.
-    for length, state, step in product(_HISTORY_LENGTHS, readers, steps):
-        require_same(state, (step,) * length, f"after a history of length {length}")
-    raise InputError(
-        f"get_all_actions reads the history in the state {clip(str(readers[0]))}, so an action such as "
-        f"{clip(str(actions[0]))} may not always be offered: list the actions without reading it"
-    )
 
 
 class _Randomness:
@@ -243,7 +137,7 @@ def _probabilities(
             if (a, s) in void:
                 rows.append([0] * len(outcomes))
                 continue
-            rows.append([_ask(model.probability, outcome, state, action) for outcome in outcomes])
+            rows.append([ask(model.probability, outcome, state, action) for outcome in outcomes])
             if randomness.fingerprint() != before:
                 name = type(model).__name__
                 raise InputError(f"{name}.probability draws random numbers {_where(state, action)}: it must be exact")
@@ -259,11 +153,11 @@ def _random_reward(state: Any, action: Any, evidence: str) -> InputError:
 
 
 def _repeatable_reward(model: Any, state: Any, action: Any, arrival: Any) -> Any:
-    reward = _ask(model.sample, state, action, arrival)
+    reward = ask(model.sample, state, action, arrival)
     if is_sequence(reward) or (is_float(reward) and math.isnan(reward)):
         raise InputError(f"the reward {_where(state, action)} must be a number, not {clip(reward)}")
     for _ in range(_REWARD_DRAWS - 1):
-        again = _ask(model.sample, state, action, arrival)
+        again = ask(model.sample, state, action, arrival)
         if again != reward:
             raise _random_reward(state, action, f"it was {clip(reward)}, then {clip(again)}")
     return reward
@@ -272,7 +166,7 @@ def _repeatable_reward(model: Any, state: Any, action: Any, arrival: Any) -> Any
 def _is_certain(model: Any, reward: Any, state: Any, action: Any, arrival: Any) -> bool:
     """Whether the model itself gives the reward probability 1, as one whose noise is set to 0 can."""
     try:
-        return bool(_ask(model.probability, reward, state, action, arrival) == 1)
+        return bool(ask(model.probability, reward, state, action, arrival) == 1)
     except (InputError, AttributeError):
         return False
 
@@ -333,7 +227,7 @@ def _start(belief: Any, states: list[Any]) -> list[Any]:
     elif belief is None:
         raise InputError("the agent has no belief: give it a histogram or particles")
     else:
-        chances = {state: _ask(belief.__getitem__, state) for state in states}
+        chances = {state: ask(belief.__getitem__, state) for state in states}
     known = set(states)
     for state, chance in chances.items():
         if chance and state not in known:
@@ -353,7 +247,7 @@ def from_pomdp_py(agent: Any, *, discount: Any) -> Bridge:
         states = _listed(agent, "state")
         actions = _listed(agent, "action")
         observations = _listed(agent, "observation")
-        offers = _offers(agent, states, actions, observations)
+        offers = read_offers(agent, states, actions, observations)
         pairs = set(product(range(len(actions)), range(len(states))))
         unoffered = {(a, s) for a, s in pairs if a not in offers[s]}
         transition = _probabilities(agent.transition_model, actions, states, states, randomness, unoffered)
