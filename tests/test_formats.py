@@ -261,7 +261,7 @@ def test_stored_files_of_every_released_version_open():
     assert stored("bounded").bounds().lower <= F(1220, 631) <= stored("bounded").bounds().upper
     assert stored("mdp").values == (40, 40)
     certificates = list((ROOT / "tests" / "stored").glob("certificate-*.json"))
-    assert [ep.checker.check(path).passed for path in certificates] == [True] * 11
+    assert [ep.checker.check(path).passed for path in certificates] == [True] * 13
 
 
 def test_the_first_releases_suite_still_checks():
