@@ -97,7 +97,7 @@ def _solve_finite(
     model: POMDP, objective: Finite, method: str, geometry: Geometry, progress: Progress
 ) -> FiniteSolution:
     def snapshots() -> Iterator[list[Stage]]:
-        if method == "exhaustive":
+        if not finite.prunes(method):
             stages = [Stage.terminal(VectorSet.of(objective.terminal).distinct())]
         else:
             stages = [finite.first_stage(objective, geometry)]
@@ -122,7 +122,7 @@ def _solve_finite(
 def _solve_discounted(
     model: POMDP, epsilon: Fraction, method: str, geometry: Geometry, progress: Progress
 ) -> InfiniteSolution:
-    if method == "exhaustive":
+    if not finite.prunes(method):
         raise InputError("the exhaustive method needs a horizon")
     with clock.grace():
         Discounted().require(model.dynamics)

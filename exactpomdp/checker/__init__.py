@@ -6,6 +6,6 @@
 from exactpomdp.checker.convexity import Convexity, check_pieces, check_values
 from exactpomdp.checker.envelope import check_envelope
 from exactpomdp.checker.tiger import check_tiger
-from exactpomdp.checker.verdict import Verdict, check
+from exactpomdp.checker.verdict import CheckResult, check
 
-__all__ = ["Convexity", "Verdict", "check", "check_envelope", "check_pieces", "check_tiger", "check_values"]
+__all__ = ["CheckResult", "Convexity", "check", "check_envelope", "check_pieces", "check_tiger", "check_values"]

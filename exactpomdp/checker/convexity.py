@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from fractions import Fraction
 from typing import Any, NamedTuple
 
-from exactpomdp.checker.verdict import Verdict
+from exactpomdp.checker.verdict import CheckResult
 from exactpomdp.errors import InputError
 from exactpomdp.geometry.lp import maximin
 from exactpomdp.model.bayes import BELIEF_TOLERANCE
@@ -50,7 +50,7 @@ class Violation(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Convexity(Verdict):
+class Convexity(CheckResult):
     pieces: tuple[Piece, ...] = ()
     violation: Violation | None = None
 

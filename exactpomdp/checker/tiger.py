@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from exactpomdp import examples
 from exactpomdp.checker.envelope import check_envelope
-from exactpomdp.checker.verdict import Verdict, differing_number
+from exactpomdp.checker.verdict import CheckResult, differing_number
 from exactpomdp.model.belief import Belief
 from exactpomdp.model.pomdp import POMDP
 from exactpomdp.rational import brief
@@ -77,11 +77,11 @@ def _steps(model: POMDP) -> Iterator[_Step]:
     yield _Step("The model's numbers", "the paper's", None if difference is None else f"different: {difference}")
 
 
-def check_tiger(model: POMDP | None = None) -> Verdict:
+def check_tiger(model: POMDP | None = None) -> CheckResult:
     """Check the built-in tiger, or another model that should be it (states and actions in the same order)."""
     claims = []
     for subject, expected, found in _steps(examples.tiger() if model is None else model):
         if found is not None:
-            return Verdict(failure=f"{subject} should be {expected}, but are {found}.")
+            return CheckResult(failure=f"{subject} should be {expected}, but are {found}.")
         claims.append(f"{subject} are {expected}.")
-    return Verdict(tuple(claims))
+    return CheckResult(tuple(claims))

@@ -13,7 +13,7 @@ from exactpomdp.rational import ZERO, brief, sparse
 
 
 @dataclass(frozen=True)
-class Verdict:
+class CheckResult:
     """What was proved, or the first step that does not hold. It is true exactly if it passed."""
 
     claims: tuple[str, ...] = ()
@@ -96,7 +96,7 @@ def differing_number(other: POMDP, model: POMDP) -> str | None:
     return _first_difference(_as_record(other), _as_record(model))
 
 
-def check(certificate: FilePath | dict[str, Any], model: POMDP | None = None) -> Verdict:
+def check(certificate: FilePath | dict[str, Any], model: POMDP | None = None) -> CheckResult:
     """Run the kernel on a file or on JSON data. With `model`, the certificate must also be about it."""
     source = "" if isinstance(certificate, dict) else str(Path(certificate))
     try:
@@ -106,10 +106,10 @@ def check(certificate: FilePath | dict[str, Any], model: POMDP | None = None) ->
     except kernel.Refused as error:
         raise FormatError(str(error), source) from None
     except kernel.Rejected as error:
-        return Verdict(failure=str(error))
+        return CheckResult(failure=str(error))
     if model is None:
-        return Verdict(tuple(claims))
+        return CheckResult(tuple(claims))
     difference = _mismatch(parsed.model, _as_record(model))
     if difference is not None:
-        return Verdict(failure=f"model: the certificate is about another model: {difference}")
-    return Verdict((*claims, "The certificate's model is the one given."))
+        return CheckResult(failure=f"model: the certificate is about another model: {difference}")
+    return CheckResult((*claims, "The certificate's model is the one given."))

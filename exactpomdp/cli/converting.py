@@ -17,7 +17,7 @@ def convert(options: Namespace) -> int:
         model = inputs.load_model(options)
     with Progress("writing the model"):
         write_atomically(options.output, model_text(model, options.output, spelling), force=options.force)
-    if model.values == "cost":
+    if model.has_costs:
         console.notice("the costs are written as negative rewards, because SARSOP would maximise them")
     for note in spelling.notes:
         console.notice(note)

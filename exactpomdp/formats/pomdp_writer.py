@@ -129,7 +129,7 @@ def pomdp_text(model: POMDP | MDP, spelling: Spelling) -> str:
         )
     elif len(model.observations) == 1:
         spelling.note("with one observation, pomdp-solve's default method crashes: give it -method witness")
-    as_costs = model.values == "cost" and not spelling.decimals
+    as_costs = model.has_costs and not spelling.decimals
     lines = [f"discount: {spelling.number(model.discount)}", f"values: {'cost' if as_costs else 'reward'}"]
     states, actions = _declare(model.states, lines, spelling), _declare(model.actions, lines, spelling)
     sensor_lines, anywhere = [], "*"

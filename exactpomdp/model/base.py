@@ -78,6 +78,10 @@ class Model(ABC):
     @abstractmethod
     def _make_dynamics(self) -> Dynamics: ...
 
+    @property
+    def has_costs(self) -> bool:
+        return self.values == "cost"
+
     @cached_property
     def start(self) -> Vector:
         return dense(self.start_row, len(self.states))

@@ -13,11 +13,11 @@ SHOWN_ROWS = 20
 
 def value_word(model: Model) -> str:
     """A model of costs is spoken of in costs."""
-    return "cost" if model.values == "cost" else "value"
+    return "cost" if model.has_costs else "value"
 
 
 def as_spoken(model: Model, value: Fraction) -> Fraction:
-    return -value if model.values == "cost" else value
+    return -value if model.has_costs else value
 
 
 def _row(row: Row, names: Names) -> str:

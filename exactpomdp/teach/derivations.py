@@ -34,7 +34,7 @@ def sentence(words: str) -> list[str | Math]:
 def begin(title: str, model: POMDP) -> Document:
     document = Document()
     document.heading(title, 1)
-    costs = " Values are rewards, which here are negated costs." if model.values == "cost" else ""
+    costs = " Values are rewards, which here are negated costs." if model.has_costs else ""
     order = f"Vectors and beliefs list the states in the order {listing(model.states)}. The discount is "
     document.say(order, math("gamma = @", model.discount), "." + costs)
     if model.final_states:

@@ -63,7 +63,7 @@ def _thresholds(reference: Reference, terms: Terms) -> list[Threshold]:
 
 def _notes(reference: Reference, findings: Findings, lacks_links: bool) -> list[str]:
     notes = []
-    if reference.problem.model.values == "cost":
+    if reference.problem.model.has_costs:
         notes.append("The model has costs. Values here are rewards (negated costs): too low means too costly.")
     if not reference.is_exact:
         notes.append("The optimum is known only within bounds, so the gaps are intervals.")

@@ -17,6 +17,10 @@ BACKUPS: dict[str, Backup] = {
 }
 
 
+def prunes(method: str) -> bool:
+    return BACKUPS[method] is not exhaustive.backup
+
+
 def first_stage(objective: Finite, geometry: Geometry) -> Stage:
     return Stage.terminal(VectorSet.of(objective.terminal).pruned(geometry))
 

@@ -174,7 +174,7 @@ def draw_envelope(solution: Solved, cut: Slice, dominated: Sequence[Vector] | No
     canvas = Canvas(solution_title(solution))
     axes = canvas.axes
     axes.set_ylim(_view(pieces, losers))
-    canvas.label_axes(cut.label, "value (negated cost)" if model.values == "cost" else "value")
+    canvas.label_axes(cut.label, "value (negated cost)" if model.has_costs else "value")
     axes_width = canvas.axes_width()
     breakpoints = [piece.low for piece in pieces[1:]]
     grey_lines = _draw_dominated(axes, losers)

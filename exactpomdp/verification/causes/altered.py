@@ -45,7 +45,7 @@ def alterations(model: POMDP) -> Iterator[Alteration]:
     yield Alteration("observation-weights", message, with_tables(moves, _ones(model, len(model.observations))))
 
     negated = [tuple(-reward for reward in rewards) for rewards in model.r]
-    message = "the costs are maximised" if model.values == "cost" else "the rewards are treated as costs"
+    message = "the costs are maximised" if model.has_costs else "the rewards are treated as costs"
     yield Alteration("cost-sign", message, model.dynamics.with_rewards(negated))
 
     message = "R(s, a, s') is summed without its probabilities"
