@@ -48,7 +48,18 @@ def storable(values: Iterable[Fraction]) -> list[str]:
     return words
 
 
-def _encode_model(model: POMDP | MDP, transition: Table, sensor: Table) -> Fields:
+def _encode_declarations(model: POMDP | MDP) -> Fields:
+    declared: Fields = {}
+    if isinstance(model, POMDP) and model.seen is not None:
+        declared["seen"] = model.seen
+    if model.offered is not None:
+        declared["offered"] = list(map(sorted, model.offered))
+    if model.specification.final:
+        declared["final"] = sorted(model.specification.final)
+    return declared
+
+
+def _encode_model(model: POMDP | MDP) -> Fields:
     def number(p: Fraction) -> str:
         # Only a row of decimals may miss 1, so the rows of a model as written must stay decimals.
         decimal = None if model.is_rescaled else terminating(p)
@@ -57,14 +68,11 @@ def _encode_model(model: POMDP | MDP, transition: Table, sensor: Table) -> Field
     def encoded(table: Table) -> object:
         return [[[[i, number(p)] for i, p in row] for row in rows] for rows in table]
 
-    declared: Fields = {}
-    if isinstance(model, POMDP) and model.seen is not None:
-        declared["seen"] = model.seen
-    if model.offered is not None:
-        declared["offered"] = list(map(sorted, model.offered))
-    if model.specification.final:
-        declared["final"] = sorted(model.specification.final)
-    return declared | {
+    if isinstance(model, POMDP):
+        transition, sensor = model.transition_rows, model.observation_rows
+    else:  # an MDP keeps only T, with O summed out
+        transition, sensor, _, _ = validate(model.specification, rescale=model.is_rescaled)
+    return _encode_declarations(model) | {
         "states": model.states,
         "actions": model.actions,
         "observations": model.specification.observations,
@@ -83,11 +91,9 @@ def _encode_stage(plans: _Plans, effort: Effort) -> Fields:
 
 
 def _encode_mdp(solution: MDPSolution) -> Fields:
-    mdp = solution.model
-    tables = validate(mdp.specification, rescale=mdp.is_rescaled)
     return {
         "kind": "mdp",
-        "model": _encode_model(mdp, tables.transition, tables.sensor),
+        "model": _encode_model(solution.model),
         "horizon": solution.horizon,
         "estimate": storable(solution.estimate),
         "q": list(map(storable, solution.q)),
@@ -100,7 +106,7 @@ def _encode_finite(solution: FiniteSolution) -> Fields:
     # Plans determine the vectors and are far shorter, so a long run is saved at once.
     return {
         "kind": "finite",
-        "model": _encode_model(solution.model, solution.model.transition_rows, solution.model.observation_rows),
+        "model": _encode_model(solution.model),
         "method": solution.method,
         "terminal": list(map(storable, solution.stages[0])),
         "stages": [_encode_stage(stage.plans, stage.effort) for stage in solution.stages[1:]],
@@ -114,7 +120,7 @@ def _encode_infinite(solution: InfiniteSolution) -> Fields:
         plans = tuple((Plan(tied[0].action, ()),) for tied in plans)
     return {
         "kind": "infinite",
-        "model": _encode_model(solution.model, solution.model.transition_rows, solution.model.observation_rows),
+        "model": _encode_model(solution.model),
         "width": text(solution.width),
         "nodes": solution.lower.plans,
         "node_vectors": list(map(storable, solution.lower.node_vectors)),
@@ -132,9 +138,8 @@ def solution_text(solution: AnySolution, notes: Fields | None = None) -> str:
         fields = _encode_finite(solution)
     else:
         fields = _encode_infinite(solution)
-    model = solution.model
-    has_declarations = model.offered or model.specification.final or (isinstance(model, POMDP) and model.seen)
-    head: Fields = {"format": FORMAT, "version": 2 if has_declarations else 1, **(notes or {})}
+    version = 2 if _encode_declarations(solution.model) else 1
+    head: Fields = {"format": FORMAT, "version": version, **(notes or {})}
     return json.dumps(head | {"status": solution.status} | fields, separators=(",", ":")) + "\n"
 
 

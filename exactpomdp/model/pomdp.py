@@ -208,10 +208,7 @@ class POMDP(Model):
         """The belief itself, for questions that have an answer only if nothing more will be seen before acting."""
         parts = self.parts(belief)
         if len(parts) > 1:
-            raise InputError(
-                f"the action depends on which of {listing(list(parts), 4)} is seen before the first step: "
-                "give a belief under which that is known"
-            )
+            raise depends_on_sight(list(parts))
         return belief
 
     def first_sights(self, belief: Any = None) -> list[Successor]:
@@ -292,6 +289,13 @@ class POMDP(Model):
     def __repr__(self) -> str:
         sizes = f"{len(self.states)} states, {len(self.actions)} actions, {len(self.observations)} observations"
         return f"<POMDP: {sizes}, discount {brief(self.discount)}>"
+
+
+def depends_on_sight(labels: list[str]) -> InputError:
+    return InputError(
+        f"the action depends on which of {listing(labels, 4)} is seen before the first step: "
+        "give a belief under which that is known"
+    )
 
 
 def require_numeric_pomdp(model: POMDP, purpose: str) -> None:

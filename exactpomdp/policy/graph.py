@@ -11,7 +11,7 @@ from exactpomdp.errors import ImpossibleObservationError, InputError, NotOffered
 from exactpomdp.model.belief import Belief
 from exactpomdp.model.names import Key, Names
 from exactpomdp.model.objective import Discounted
-from exactpomdp.model.pomdp import POMDP
+from exactpomdp.model.pomdp import POMDP, depends_on_sight
 from exactpomdp.policy import evaluation, offers
 from exactpomdp.policy.diagrams import graph_diagram
 from exactpomdp.policy.plan import Plan, renumbered
@@ -107,9 +107,10 @@ class PlanGraph:
 
     def first_node(self, belief: Any = None) -> int:
         """Where a run from this belief begins."""
-        first, *others = set(self.first_nodes(belief).values())
+        by_sight = self.first_nodes(belief)
+        first, *others = set(by_sight.values())
         if others:
-            self.model.only_part(self.model.sparse_belief(belief))
+            raise depends_on_sight(list(by_sight))
         return first
 
     def value(self, belief: Any = None) -> Fraction:

@@ -117,9 +117,13 @@ class PolicyTree:
         """The expected return from each state."""
         return self.vectors(model)[id(self)]
 
-    def value(self, model: POMDP, belief: Any = None) -> Fraction:
+    def require_offered(self, model: POMDP, belief: Any = None) -> None:
+        """Refuse a tree that can take an action where it is not offered. Trimming visits every such place."""
         if model.offered is not None:
-            self.trim(model, belief)  # it refuses an action that is not offered
+            self.trim(model, belief)
+
+    def value(self, model: POMDP, belief: Any = None) -> Fraction:
+        self.require_offered(model, belief)
         return inner_product(model.belief(belief), self.vector(model))
 
     def trim(self, model: POMDP, belief: Any = None) -> "PolicyTree":

@@ -106,8 +106,7 @@ def explain_tree(model: POMDP, tree: PolicyTree, *, belief: Any = None, rows: in
     for node in distinct[-rows:]:
         _explain_subtree(document, model, node, numbers, vectors, rows)
     point = model.belief(belief)
-    if model.offered is not None:
-        tree.trim(model, belief)  # it refuses an action that is not offered
+    tree.require_offered(model, belief)
     worth = math("b * alpha = @", inner_product(point, vectors[id(tree)]))
     document.say("At the belief ", math("b = @", point), " the whole tree is worth ", worth, ".")
     return document
