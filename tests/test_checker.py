@@ -160,3 +160,23 @@ def test_the_unweighted_rule_of_appendix_a_picks_a_useless_replacement(proofs):
     script = proofs("appendix_a")
     assert (script["value"](script["KEPT"]), script["value"](script["BETTER"])) == (-46, F(3, 4))
     assert script["table"]() == {"hear-left": fractions("44 -11/4 -195/4"), "hear-right": fractions("0 99/2 7/2")}
+
+
+def test_a_value_that_rests_on_terminal_vectors_says_so(tiger):
+    last = ep.checker.check(ep.certificate(ep.solve(tiger, 0, terminal=[999, 999]))).claims[-1]
+    assert last == "For the horizon and terminal vectors of claims[0], the optimal value at the start belief is 999."
+
+
+def test_a_sum_that_is_finite_only_because_rows_leak_says_so():
+    leaky = ep.POMDP(
+        states=1,
+        actions=1,
+        observations=1,
+        transition=[["0.99999"]],
+        observation="uniform",
+        reward=1,
+        discount=1,
+        as_written=True,
+    )
+    *_, warning, value = ep.checker.check(ep.certificate(ep.solve(leaky))).claims
+    assert warning.startswith("The discount is 1") and value.endswith("is 99999.")  # 0.99999 / (1 - 0.99999)

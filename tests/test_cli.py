@@ -184,3 +184,7 @@ def test_bad_commands(cli, line, status, cause):
     assert (result.status, result.out) == (status, "")
     assert cause in result.err
     assert not os.listdir()
+
+
+def test_an_export_reports_in_json(cli):
+    assert cli("conform", "--export", "suite", "--json").json == {"exported": "suite", "cases": 25}

@@ -442,3 +442,19 @@ def test_stored_files_with_declarations_open():
     assert ep.load_solution(stored / "solution-v2-final.json").model.specification.final == {2}
     assert check(stored / "certificate-v2-offered.json", BOAT).claims[-2].endswith("start belief is 44.")
     assert check(stored / "certificate-v2-seen.json", COIN).claims[-2].endswith("start belief is 3/2.")
+
+
+def test_following_what_the_agent_knows_has_a_limit(monkeypatch):
+    monkeypatch.setattr("exactpomdp.model.faces.MAX_STATES_IN_FACES", 1)
+    with pytest.raises(ep.InputError, match="past the limit of 1 states in all"):
+        boat()
+
+
+def test_the_kernel_wants_an_action_that_a_whole_face_offers():
+    certificate = ep.certificate(ep.solve(boat(offered={"dock": "sail", "sea": "fish"}), 1))
+    assert "no action is offered in all" in check(changed(certificate, ["faces"], [[0, 1]])).failure
+
+
+def test_a_derivation_refuses_a_tree_that_takes_one():
+    with pytest.raises(ep.InputError, match="fish is not offered"):
+        teach.explain_tree(BOAT, ep.PolicyTree("fish"))

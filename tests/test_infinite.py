@@ -1,3 +1,4 @@
+from dataclasses import replace
 from fractions import Fraction as F
 
 import naive
@@ -8,6 +9,8 @@ from hypothesis import strategies as st
 
 import exactpomdp as ep
 from exactpomdp.testing import strategies
+from exactpomdp.values.bounds import RaisedEnvelope
+from exactpomdp.values.vectors import VectorSet
 
 DISCOUNTED = strategies.models(max_observations=2, discounts=["1/2", "3/4", "0", "1/10"])
 
@@ -185,3 +188,10 @@ def test_the_first_bounds_are_provable_for_rows_of_unequal_mass():
         as_written=True,
     )
     assert ep.checker.check(ep.certificate(ep.solve(model, time_limit=0)), model).passed
+
+
+def test_a_result_cannot_hold_an_upper_bound_that_saving_would_lose():
+    solution = ep.solve(ep.examples.tiger(discount="3/4"))
+    other = RaisedEnvelope(VectorSet.of(ep.qmdp_bound(solution.model)))
+    with pytest.raises(ValueError, match="lower envelope, raised"):
+        replace(solution, upper=other)

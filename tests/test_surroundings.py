@@ -77,3 +77,12 @@ def test_a_truncated_cache_is_made_anew(tmp_path):
     for path in cache:
         path.write_bytes(path.read_bytes()[:40])
     assert run_python(PRUNING, cwd=tmp_path) == "True True True\n"
+
+
+@linux
+def test_numpy_is_not_loaded_where_it_would_end_the_process(tmp_path):
+    (tmp_path / "prune.py").write_text(PRUNING)
+    pruning = shell(f"ulimit -v 250000; {shlex.quote(COMMAND[0])} prune.py", tmp_path)
+    assert (pruning.stdout, "less than 1 GiB" in pruning.stderr) == ("True True False\n", True)
+    plot = shell("ulimit -v 250000; exactpomdp plot tiger --horizon 1 -o v.png", tmp_path)
+    assert (plot.returncode, "needs 1 GiB" in plot.stderr) == (3, True)

@@ -287,3 +287,14 @@ def test_samples_reach_past_the_vector_solver(monkeypatch):
 def test_bad_outputs(tiger, output, options, cause):
     with pytest.raises(ep.InputError, match=cause):
         ep.verify(tiger, output, 1, **options)
+
+
+def test_more_time_is_not_advised_when_memory_ran_out(tiger, monkeypatch):
+    def later_stages(*arguments):
+        raise MemoryError
+        yield
+
+    exact = ep.solve(tiger, 3)
+    monkeypatch.setattr("exactpomdp.solvers.exact.finite.later_stages", later_stages)
+    report = ep.verify(tiger, exact, 3)
+    assert (report.verdict, "size or memory" in str(report), "More time" in str(report)) == ("undecided", True, False)
