@@ -239,3 +239,11 @@ def test_an_earlier_result_is_recognised_without_loading_it(cli, monkeypatch):
     monkeypatch.setattr(outputs, "load_solution", lambda path: pytest.fail("it was loaded"))
     assert cli("solve", "tiger", "--horizon", 1, "-o", "again").status == 0
     assert ep.load_solution("again.json").value() == -1
+
+
+@pytest.mark.parametrize("edit", ['"note":"mine","status"', '\n"status"'])
+def test_a_saved_solution_that_was_edited_is_kept(cli, edit):
+    cli(*SOLVE, "-o", "out")
+    Path("out.json").write_text(Path("out.json").read_text().replace('"status"', edit))
+    before = contents()
+    assert (cli(*SOLVE, "-o", "out").status, contents()) == (2, before)

@@ -1,14 +1,16 @@
 """The files that a command writes. It replaces only what the user named in full, or what it wrote itself."""
 
 import hashlib
+import json
 import os
 import re
 from collections.abc import Callable, Sequence
+from pathlib import Path
 
 from exactpomdp import clock
 from exactpomdp.cli.console import notice
 from exactpomdp.errors import FormatError, InputError, LimitError
-from exactpomdp.files import check_writable, write_atomically
+from exactpomdp.files import MAX_BYTES, check_writable, write_atomically
 from exactpomdp.formats.alpha import alpha_text
 from exactpomdp.formats.pg import pg_text
 from exactpomdp.formats.stored import load_solution, solution_text
@@ -18,7 +20,8 @@ from exactpomdp.values.solutions import FiniteSolution, InfiniteSolution
 
 # The files that go with a POMDP's PREFIX.json. They bear no mark of ours, but the JSON determines them.
 _COMPANIONS: dict[str, Callable[[FiniteSolution | InfiniteSolution], str]] = {".alpha": alpha_text, ".pg": pg_text}
-_HEAD = re.compile(r'\{"format":"exactpomdp-solution","version":\d+,"companions":(\{[^}]*\})')
+# PREFIX.json notes the digests of all the files just after its version. Its own is of the text without that note.
+_HEAD = re.compile(rb'(\{"format":"exactpomdp-solution","version":\d+,)(?:"digests":(\{[^}]*\}),)?')
 _DIGEST = re.compile(r'"(\.\w+)":"(\w+)"')
 _SECONDS_TO_COMPARE = 2
 
@@ -67,24 +70,24 @@ class SolutionFiles:
             return existing[0]
         for suffix in self._companions:
             path = self._prefix + suffix
-            if path in existing and _file_digest(path) != digests.get(suffix):
+            if path in existing and _digest(_content(path)) != digests.get(suffix):
                 return path
         return None
 
     def _recorded_digests(self) -> dict[str, str] | None:
-        """What the companions of PREFIX.json hold, or None if that is no saved solution.
+        """What the companions of PREFIX.json hold, or None if that is not a solution as we saved it.
 
-        A large solution is slow to load, so this command notes them at the head of the file.
+        A large solution is slow to load, so only one without a note of digests is loaded.
         """
-        try:
-            with open(self._prefix + ".json", encoding="utf-8", errors="replace") as file:
-                head = _HEAD.match(file.read(1000))
-        except OSError:
-            return None
-        if head is not None:
-            return dict(_DIGEST.findall(head[1]))
+        content = _content(self._prefix + ".json")
+        head = _HEAD.match(content)
+        if head is not None and head[2] is not None:
+            digests = dict(_DIGEST.findall(head[2].decode(errors="replace")))
+            return digests if _digest(head[1] + content[head.end() :]) == digests.get(".json") else None
         earlier = self._earlier()
-        return None if earlier is None else _digests(self._companion_texts(earlier))
+        if earlier is None:
+            return None
+        return {suffix: _digest(content) for suffix, content in self._companion_contents(earlier).items()}
 
     def _earlier(self) -> AnySolution | None:
         try:
@@ -92,10 +95,10 @@ class SolutionFiles:
         except FormatError:
             return None
 
-    def _companion_texts(self, solution: AnySolution) -> dict[str, str]:
+    def _companion_contents(self, solution: AnySolution) -> dict[str, bytes]:
         if isinstance(solution, MDPSolution):
             return {}
-        return {suffix: text_of(solution) for suffix, text_of in self._companions.items()}
+        return {suffix: text_of(solution).encode() for suffix, text_of in self._companions.items()}
 
     def save(self, solution: AnySolution) -> None:
         """A run that stopped early never replaces an earlier result, unless it holds all of that and more."""
@@ -129,22 +132,24 @@ class SolutionFiles:
         notice(f"{reason}: this run is in {spare.paths[0]}")
 
     def _write(self, solution: AnySolution) -> None:
-        texts = self._companion_texts(solution)
-        saved = solution_text(solution, notes={"companions": _digests(texts)})
-        for suffix, text in {".json": saved, **texts}.items():
-            write_atomically(self._prefix + suffix, text.encode(), force=self._force)
+        contents = {".json": solution_text(solution).encode(), **self._companion_contents(solution)}
+        digests = {suffix: _digest(content) for suffix, content in contents.items()}
+        note = b'"digests":' + json.dumps(digests, separators=(",", ":")).encode() + b","
+        contents[".json"] = _HEAD.sub(lambda head: head[1] + note, contents[".json"], count=1)
+        for suffix, content in contents.items():
+            write_atomically(self._prefix + suffix, content, force=self._force)
 
 
-def _digests(texts: dict[str, str]) -> dict[str, str]:
-    return {suffix: hashlib.sha256(text.encode()).hexdigest() for suffix, text in texts.items()}
+def _digest(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()
 
 
-def _file_digest(path: str) -> str | None:
+def _content(path: str) -> bytes:
+    """Nothing, for a file that cannot be read or is too large to be ours."""
     try:
-        with open(path, "rb") as file:
-            return hashlib.file_digest(file, "sha256").hexdigest()
+        return Path(path).read_bytes() if os.path.getsize(path) <= MAX_BYTES else b""
     except OSError:
-        return None
+        return b""
 
 
 def _kept(path: str) -> InputError:

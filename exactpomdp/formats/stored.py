@@ -129,8 +129,7 @@ def _encode_infinite(solution: InfiniteSolution) -> Fields:
     }
 
 
-def solution_text(solution: AnySolution, notes: Fields | None = None) -> str:
-    """`notes` come first in the file, after its format and version. Loading ignores them."""
+def solution_text(solution: AnySolution) -> str:
     expect(solution, AnySolution, "a solution")
     if isinstance(solution, MDPSolution):
         fields = _encode_mdp(solution)
@@ -139,8 +138,8 @@ def solution_text(solution: AnySolution, notes: Fields | None = None) -> str:
     else:
         fields = _encode_infinite(solution)
     version = 2 if _encode_declarations(solution.model) else 1
-    head: Fields = {"format": FORMAT, "version": version, **(notes or {})}
-    return json.dumps(head | {"status": solution.status} | fields, separators=(",", ":")) + "\n"
+    head: Fields = {"format": FORMAT, "version": version, "status": solution.status}
+    return json.dumps(head | fields, separators=(",", ":")) + "\n"
 
 
 def save_solution(solution: AnySolution, path: FilePath) -> None:
