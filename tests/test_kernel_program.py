@@ -147,11 +147,14 @@ def test_little_memory_is_enough_and_too_little_is_no_verdict(saved):
     assert (result.returncode, result.stderr) == (2, "refused: out of memory\n")
 
 
-def test_the_kernel_stands_alone_and_never_rounds():
+def test_the_kernel_stands_alone_and_rounds_in_one_place():
     nodes = list(ast.walk(ast.parse(Path(kernel.__file__).read_text())))
     imports = {node.module for node in nodes if isinstance(node, ast.ImportFrom)}
     imports |= {name.name for node in nodes if isinstance(node, ast.Import) for name in node.names}
     assert {name.split(".")[0] for name in imports} <= sys.stdlib_module_names
-    assert not [node for node in nodes if isinstance(node, ast.Assert | ast.While | ast.Div | ast.FloorDiv)]
+    assert not [node for node in nodes if isinstance(node, ast.Assert | ast.While | ast.Div)]
+    (rule_node,) = [node for node in nodes if isinstance(node, ast.FunctionDef) and node.name == "rule_node"]
+    for scope in nodes, ast.walk(rule_node):
+        assert sum(isinstance(node, ast.FloorDiv) for node in scope) == 1
     assert not [node for node in nodes if isinstance(node, ast.Constant) and isinstance(node.value, float)]
     assert not [node for node in nodes if isinstance(node, ast.Name) and node.id in ("float", "round", "Any")]

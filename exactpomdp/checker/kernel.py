@@ -4,9 +4,9 @@
 
 Exit status 0: the printed claims are proved. 1: a step does not hold. 2: no verdict could be given.
 
-It uses the standard library alone, and never rounds or searches: every belief, index and multiplier
-comes from the certificate. docs/certificates.md defines the format, and proofs/kernel.md has the
-soundness arguments in full. The file reads from top to bottom:
+It uses the standard library alone, and never searches: every belief, index and multiplier comes from
+the certificate. Only `rule_node` rounds, and it rounds a lower bound down. docs/certificates.md defines
+the format, and proofs/kernel.md has the soundness arguments in full. The file reads from top to bottom:
 
     1. Notation
     2. Records    what a certificate holds
@@ -30,6 +30,8 @@ states. A vector v is a column of values, one for each state, and b . v is its v
 
 The optimum of horizon h is H applied h times to the envelope of the terminal vectors. If the contraction
 is below 1, the infinite-horizon optimum is the limit of that as h grows, whatever the terminal vectors.
+Q(b, a) is the most that a policy earns from b if it begins with a. The weights b need not sum to 1:
+Q is a maximum of linear functions, so it scales with b, and Q(x + y, a) <= Q(x, a) + Q(y, a).
 
 Two things are optional. Part of the state may be seen before the first step: the start belief then falls into
 parts, and its value is the sum of theirs. And an action may not be offered in a state, which an empty row of T
@@ -54,9 +56,10 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from decimal import Decimal
 from fractions import Fraction
+from functools import lru_cache
 from itertools import chain, pairwise
 from math import lcm
-from operator import mul
+from operator import le, lt, mul
 from typing import NamedTuple, NoReturn, TypeAlias, TypeVar
 
 FORMAT = "exactpomdp-certificate"
@@ -192,7 +195,75 @@ class Minimal(NamedTuple):
     witnesses: Witnesses
 
 
-Claim: TypeAlias = FiniteOptimum | LowerBound | UpperBound | Minimal
+class Problem(NamedTuple):
+    """What a bound at one belief is about."""
+
+    horizon: int | None  # None is infinite; a finite horizon has terminal value zero
+    belief: Row
+
+
+class Node(NamedTuple):
+    """A step of a policy. It has a value only on its support, which is a list of states."""
+
+    support: int
+    action: int
+    successors: list[int]  # a node for each observation that can follow, by increasing observation
+    vector: list[int] | None  # None if it is left to `rule_node`
+
+
+class PolicyBound(NamedTuple):
+    """Some policy earns at least `value`."""
+
+    where: str
+    problem: Problem
+    value: Fraction
+    unit: int
+    supports: list[list[int]]
+    nodes: list[Node]
+    first: list[int]  # a node for each part of the belief
+
+
+class PointMixture(NamedTuple):
+    """A sum of points, each multiplied by its share over the claim's `share_unit`."""
+
+    indices: list[int]
+    shares: list[int]
+
+
+class Point(NamedTuple):
+    """Weights on some states, at which Q(weights, a) is at most q[a]."""
+
+    level: int  # the number of steps left, or 0 if the horizon is infinite
+    states: list[int]
+    weights: Weights
+    q: list[int]
+    mixtures: list[PointMixture]
+    backups: list[dict[int, list[PointMixture]] | None]  # by action, then observation
+
+
+class Level(NamedTuple):
+    """Bounds in each state s: every policy earns at least floor[s], and Q(s, a) is at most corners[a][s]."""
+
+    floor: tuple[int, ...]
+    corners: list[tuple[int, ...]]
+
+
+class PointBound(NamedTuple):
+    """The optimum is at most `value`."""
+
+    where: str
+    problem: Problem
+    value: Fraction
+    unit: int
+    share_unit: int
+    levels: list[Level]  # by number; for a finite horizon, level 0 is all zero
+    points: list[Point]
+    first: list[list[PointMixture]]  # by part of the belief
+
+
+VectorClaim: TypeAlias = FiniteOptimum | LowerBound | UpperBound | Minimal
+BeliefClaim: TypeAlias = PolicyBound | PointBound
+Claim: TypeAlias = VectorClaim | BeliefClaim
 
 
 class Certificate(NamedTuple):
@@ -206,6 +277,7 @@ class Certificate(NamedTuple):
 # `where` is always the place in the file, for the message if something is wrong there.
 
 NUMBER = re.compile(r"(0|-?[1-9][0-9]*)(?:/([1-9][0-9]*))?")
+INTEGERS = re.compile(r"(?:(?:0|-?[1-9][0-9]*)(?: (?:0|-?[1-9][0-9]*))*)?")
 
 
 def decode(text: str | bytes) -> object:
@@ -214,6 +286,7 @@ def decode(text: str | bytes) -> object:
     def refuse_number(word: str) -> NoReturn:
         raise Refused(f'{word[:20]} is not an index: numbers are strings such as "-3/4"')
 
+    @lru_cache(maxsize=1 << 17)  # equal indices then share their memory
     def short_integer(word: str) -> int:
         if len(word) >= 12:
             refuse_number(word)
@@ -298,6 +371,45 @@ def read_weights(item: object, length: int | None, where: str) -> Weights:
     numbers = read_numbers(item, length, where)
     require(all(x.denominator == 1 for x in numbers), where, "a weight is not whole")
     return [x.numerator for x in numbers]
+
+
+def read_unit(item: object, where: str) -> int:
+    number = read_number(item, where)
+    require(number.denominator == 1 and number > 0, where, "expected a positive whole number")
+    return number.numerator
+
+
+def read_integers(item: object, length: int, where: str) -> list[int]:
+    """One string of whole numbers, with single spaces between them."""
+    if not isinstance(item, str) or INTEGERS.fullmatch(item) is None:
+        raise Rejected(f'{where}: expected an integer list such as "12 -5 0"')
+    words = item.split()
+    if len(words) != length:
+        raise Rejected(f"{where}: expected an integer list of {length}")
+    if max(map(len, words), default=0) <= 640:  # int reads this many digits however Python is set up
+        return list(map(int, words))
+    return [read_number(word, where).numerator for word in words]
+
+
+def read_index_below(item: object, count: int, where: str) -> int:
+    if type(item) is not int or not 0 <= item < count:
+        raise Rejected(f"{where}: expected an index below {count}")
+    return item
+
+
+def read_indices_below(item: object, count: int, where: str) -> list[int]:
+    """A list of any length. It is checked as a whole, since a proof may have millions of these indices."""
+    if not isinstance(item, list) or not set(map(type, item)) <= {int}:
+        raise Rejected(f"{where}: expected a list of indices")
+    if item and not 0 <= min(item) <= max(item) < count:
+        raise Rejected(f"{where}: expected indices below {count}")
+    return item
+
+
+def read_rising(item: object, count: int, where: str) -> list[int]:
+    indices = read_indices_below(item, count, where)
+    require(all(map(lt, indices, indices[1:])), where, "expected each index to be above the one before it")
+    return indices
 
 
 def read_vectors(item: object, model: Model, where: str) -> Vectors:
@@ -459,11 +571,121 @@ def read_minimal(item: object, model: Model, where: str) -> Minimal:
     )
 
 
+def read_problem(horizon: object, belief: object, model: Model, where: str) -> Problem:
+    steps = None if horizon is None else read_index(horizon, f"{where}.horizon")
+    require(steps != 0, f"{where}.horizon", "expected null or at least 1")
+    row = model.start if belief is None else read_sparse_row(belief, len(model.states), f"{where}.belief")
+    return Problem(steps, row)
+
+
+def read_node(item: object, model: Model, supports: list[list[int]], node_count: int, where: str) -> Node:
+    written_support, action, successors, vector = read_list(item, 4, where)
+    support = read_index_below(written_support, len(supports), where)
+    return Node(
+        support,
+        action=read_index_below(action, len(model.actions), where),
+        successors=read_indices_below(successors, node_count, where),
+        vector=None if vector is None else read_integers(vector, len(supports[support]), where),
+    )
+
+
+def read_policy_bound(item: object, model: Model, where: str) -> PolicyBound:
+    _, horizon, belief, value, proof = read_fields(item, "kind horizon belief value proof", where)
+    unit, written_supports, written_nodes, first = read_fields(proof, "unit supports nodes first", f"{where}.proof")
+    supports = []
+    for entry, place in entries(written_supports, None, f"{where}.proof.supports"):
+        supports.append(read_rising(entry, len(model.states), place))
+        require(len(supports[-1]) > 0, place, "expected a list that is not empty")
+    nodes = entries(written_nodes, None, f"{where}.proof.nodes")
+    return PolicyBound(
+        where,
+        problem=read_problem(horizon, belief, model, where),
+        value=read_number(value, f"{where}.value"),
+        unit=read_unit(unit, f"{where}.proof.unit"),
+        supports=supports,
+        nodes=[read_node(entry, model, supports, len(nodes), place) for entry, place in nodes],
+        first=read_indices_below(first, len(nodes), f"{where}.proof.first"),
+    )
+
+
+def read_point_mixtures(item: object, point_count: int, where: str) -> list[PointMixture]:
+    mixtures = []
+    for entry in read_list(item, None, where):
+        written_indices, written_shares = read_list(entry, 2, where)
+        indices = read_indices_below(written_indices, point_count, where)
+        shares = read_integers(written_shares, len(indices), where)
+        require(min(shares, default=0) >= 0, where, "a share is negative")
+        mixtures.append(PointMixture(indices, shares))
+    return mixtures
+
+
+def read_point_backup(item: object, model: Model, point_count: int, where: str) -> dict[int, list[PointMixture]]:
+    pairs = [read_list(entry, 2, where) for entry in read_list(item, None, where)]
+    observations = read_rising([o for o, _ in pairs], len(model.observations), where)
+    mixture_lists = [read_point_mixtures(mixtures, point_count, where) for _, mixtures in pairs]
+    return dict(zip(observations, mixture_lists, strict=True))
+
+
+def read_point(item: object, model: Model, horizon: int | None, point_count: int, where: str) -> Point:
+    written_level, written_states, written_weights, q, mixtures, backups = read_list(item, 6, where)
+    level = read_index(written_level, where)
+    require(level == 0 if horizon is None else 1 <= level <= horizon, where, "there is no such level")
+    states = read_rising(written_states, len(model.states), f"{where}, states")
+    weights = read_integers(written_weights, len(states), f"{where}, weights")
+    require(min(weights, default=1) > 0, where, "a weight is not positive")
+    return Point(
+        level,
+        states,
+        weights,
+        q=read_integers(q, len(model.actions), f"{where}, q"),
+        mixtures=read_point_mixtures(mixtures, point_count, f"{where}, mixtures"),
+        backups=[
+            None if entry is None else read_point_backup(entry, model, point_count, place)
+            for entry, place in entries(backups, len(model.actions), f"{where}, backups")
+        ],
+    )
+
+
+def read_levels(floors: object, corners: object, model: Model, horizon: int | None, where: str) -> list[Level]:
+    def read_vector(item: object, place: str) -> tuple[int, ...]:
+        return tuple(read_integers(item, len(model.states), place))
+
+    zero = (0,) * len(model.states)
+    levels = [] if horizon is None else [Level(zero, [zero] * len(model.actions))]
+    count = 1 if horizon is None else horizon
+    floor_vectors = [read_vector(entry, place) for entry, place in entries(floors, count, f"{where}.floor")]
+    for floor, (by_action, here) in zip(floor_vectors, entries(corners, count, f"{where}.corners"), strict=True):
+        vectors = [read_vector(entry, place) for entry, place in entries(by_action, len(model.actions), here)]
+        levels.append(Level(floor, vectors))
+    return levels
+
+
+def read_point_bound(item: object, model: Model, where: str) -> PointBound:
+    _, horizon, belief, value, proof = read_fields(item, "kind horizon belief value proof", where)
+    here = f"{where}.proof"
+    fields = read_fields(proof, "unit share_unit floor corners points first", here)
+    unit, share_unit, floors, corners, written_points, first = fields
+    problem = read_problem(horizon, belief, model, where)
+    points = entries(written_points, None, f"{here}.points")
+    return PointBound(
+        where,
+        problem,
+        value=read_number(value, f"{where}.value"),
+        unit=read_unit(unit, f"{here}.unit"),
+        share_unit=read_unit(share_unit, f"{here}.share_unit"),
+        levels=read_levels(floors, corners, model, problem.horizon, here),
+        points=[read_point(entry, model, problem.horizon, len(points), place) for entry, place in points],
+        first=[read_point_mixtures(part, len(points), place) for part, place in entries(first, None, f"{here}.first")],
+    )
+
+
 CLAIM_READERS: dict[str, Callable[[object, Model, str], Claim]] = {
     "finite-optimum": read_finite_optimum,
     "lower-bound": read_lower_bound,
     "upper-bound": read_upper_bound,
     "minimal": read_minimal,
+    "policy-bound": read_policy_bound,
+    "point-bound": read_point_bound,
 }
 
 
@@ -555,16 +777,23 @@ def parse(data: object) -> Certificate:
 # 4. Rules. First comes the arithmetic that they share.
 
 Vector: TypeAlias = tuple[int, ...]  # numerators
-Matrix: TypeAlias = dict[int, list[tuple[int, int]]]  # for a state s, the pairs (t, numerator); other rows are zero
+Pairs: TypeAlias = list[tuple[int, int]]  # (index, numerator)
+Matrix: TypeAlias = dict[int, Pairs]  # for a state s, the pairs (t, numerator); other rows are zero
 
 
 class Dynamics(NamedTuple):
-    """The rewards and the matrices M(a, o), as numerators over `scale`."""
+    """The rewards and the matrices M(a, o), as numerators over `scale`.
+
+    The matrices are also held as two factors, through arrivals. An arrival is a number for a next state t and the
+    action whose O applies there. M(a, o)[s][t] is its numerator in moves[a][s] times that of o in its sights.
+    """
 
     scale: int
     rewards: list[Vector]
     matrices: list[dict[int, Matrix]]  # by action, then observation; a missing matrix is zero
     contraction: Fraction
+    moves: list[list[Pairs]]  # by action and state: the pairs (arrival, numerator)
+    sights: list[tuple[int, Pairs]]  # by arrival: its state t, and the pairs (o, numerator)
 
 
 class Backup(NamedTuple):
@@ -668,10 +897,10 @@ def find_stand_ins(model: Model) -> list[list[int]]:
     return [[a if row else firsts[s] for s, row in enumerate(rows)] for a, rows in enumerate(model.T)]
 
 
-def start_parts(model: Model) -> list[Row]:
-    """The start belief, split by what is seen before the first step."""
+def split_belief(model: Model, belief: Row) -> list[Row]:
+    """The parts of a belief, by what is seen before the first step. They are in the order of their first states."""
     parts = defaultdict(list)
-    for s, p in model.start:
+    for s, p in belief:
         parts[model.seen[s]].append((s, p))
     return [tuple(part) for part in parts.values()]
 
@@ -707,7 +936,18 @@ def build_dynamics(model: Model) -> Dynamics:
                     row_sum += entry
             largest_row_sum = max(largest_row_sum, row_sum)
         matrices.append(dict(by_observation))
-    return Dynamics(scale, numerators_over(model.r, scale), matrices, Fraction(largest_row_sum, scale))
+
+    def moves_from(s: int, b: int) -> Pairs:
+        return [(b * len(model.states) + t, factor * p) for t, p in row_over(model.T[b][s], transition_unit)]
+
+    moves = [[moves_from(s, b) for s, b in enumerate(by_state)] for by_state in stand_ins]
+    sights = [(t, row) for rows in sensor for t, row in enumerate(rows)]
+    return Dynamics(scale, numerators_over(model.r, scale), matrices, Fraction(largest_row_sum, scale), moves, sights)
+
+
+def require_distribution(row: Row, where: str) -> None:
+    require(all(p > 0 for _, p in row), where, "a probability is negative, or is a listed zero")
+    require(abs(mass(row) - 1) <= Fraction(1, 100_000), where, "a row of probabilities does not sum to 1")
 
 
 def rows_of(model: Model, has_faces: bool) -> Iterator[tuple[Row, str]]:
@@ -727,8 +967,7 @@ def rule_model(model: Model, has_faces: bool) -> None:
     """
     require(0 <= model.discount <= 1, "model.discount", "it is outside [0, 1]")
     for row, where in rows_of(model, has_faces):
-        require(all(p > 0 for _, p in row), where, "a probability is negative, or is a listed zero")
-        require(abs(mass(row) - 1) <= Fraction(1, 100_000), where, "a row of probabilities does not sum to 1")
+        require_distribution(row, where)
 
 
 def rule_faces(model: Model, faces: list[set[int]]) -> None:
@@ -754,7 +993,7 @@ def rule_faces(model: Model, faces: list[set[int]]) -> None:
     for a, by_state in enumerate(stand_ins):
         for s, b in enumerate(by_state):
             require(model.r[a][s] <= model.r[b][s], f"model.r[{a}][{s}]", "it is not offered, and is no mere stand-in")
-    for part in start_parts(model):
+    for part in split_belief(model, model.start):
         require_within_a_face({s for s, _ in part}, "model.start")
     for k, face in enumerate(faces):
         offered = [a for a, rows in enumerate(model.T) if all(rows[s] for s in face)]
@@ -772,6 +1011,15 @@ def rule_faces(model: Model, faces: list[set[int]]) -> None:
                 require_within_a_face(states, f"faces[{k}], action {a}, observation {o}")
 
 
+def rule_belief(model: Model, faces: list[set[int]], belief: Row, where: str) -> None:
+    """A claim's own belief meets the same conditions as the start belief, so `rule_faces` holds for it too."""
+    require_distribution(belief, where)
+    if faces:
+        for part in split_belief(model, belief):
+            states = {s for s, _ in part}
+            require(any(states <= face for face in faces), where, "no face holds the states that can occur")
+
+
 def rule_value(model: Model, vectors: list[Vector], unit: int, value: Fraction, where: str) -> None:
     """`value` is the largest part . v among the vectors, summed over the parts of the start belief.
 
@@ -779,7 +1027,7 @@ def rule_value(model: Model, vectors: list[Vector], unit: int, value: Fraction, 
     """
     start_unit = common_denominator(p for _, p in model.start)
     height = 0
-    for part in start_parts(model):
+    for part in split_belief(model, model.start):
         weights = row_over(part, start_unit)
         height += max(sum(w * vector[s] for s, w in weights) for vector in vectors)
     require(value == Fraction(height, start_unit * unit), where, "it is not the value at the start belief")
@@ -957,6 +1205,225 @@ def rule_ends(backup: Backup, ceiling: list[Vector], cover: TwoStateCover, where
             require(worth <= height, here, f"action {a} rises above the envelope")
 
 
+# The rules of a policy bound.
+
+
+class Step(NamedTuple):
+    """One action on one support. The arrivals that can follow are numbered afresh, from 0."""
+
+    rewards: list[int]  # by state of the support
+    moves: list[Pairs]  # by state of the support: the pairs (arrival, numerator)
+    arrival_count: int
+    sights: list[list[tuple[int, int, int]]]  # by observation that can follow: the triples (arrival, t, numerator)
+
+
+class PartialVector(NamedTuple):
+    """A vector that has entries only on a support."""
+
+    positions: dict[int, int]  # for each state of the support, the position of its entry
+    numerators: list[int]
+
+
+def build_step(dynamics: Dynamics, support: list[int], a: int) -> Step:
+    rows = [dynamics.moves[a][s] for s in support]
+    numbers = {arrival: i for i, arrival in enumerate({arrival for row in rows for arrival, _ in row})}
+    by_observation = defaultdict(list)
+    for arrival, i in numbers.items():
+        t, sights = dynamics.sights[arrival]
+        for o, q in sights:
+            by_observation[o].append((i, t, q))
+    return Step(
+        rewards=[dynamics.rewards[a][s] for s in support],
+        moves=[[(numbers[arrival], p) for arrival, p in row] for row in rows],
+        arrival_count=len(numbers),
+        sights=[by_observation[o] for o in sorted(by_observation)],
+    )
+
+
+def rule_node(step: Step, successors: list[PartialVector] | None, unit: int, scale: int, where: str) -> list[int]:
+    """Returns r[a] + sum over o of M(a, o) v_o on the support, rounded down. A last step has None for its successors.
+
+    Each v_o must have an entry for every state that can be arrived in with o. If policies earn at least the v_o, then
+    taking a and following them earns at least the result. Rounding down only makes that statement weaker.
+    """
+    later = [0] * step.arrival_count
+    if successors is not None:
+        require_one_each(successors, len(step.sights), f"{where}, successors")
+        for sights, (positions, numerators) in zip(step.sights, successors, strict=True):
+            try:
+                for arrival, t, q in sights:
+                    later[arrival] += q * numerators[positions[t]]
+            except KeyError as error:
+                raise Rejected(f"{where}: a successor's support lacks state {error}") from None
+    vector = []
+    for reward, moves in zip(step.rewards, step.moves, strict=True):
+        total = reward * unit
+        for arrival, p in moves:
+            total += p * later[arrival]
+        vector.append(total // scale)
+    return vector
+
+
+def rule_steps(claim: PolicyBound) -> None:
+    """Finite horizon: from each first node, every path takes exactly `horizon` steps.
+
+    So the nodes unfold into policy trees of that depth. No vector is stated, so each is worked out from the last step.
+    """
+    steps: list[int] = []
+    for i, node in enumerate(claim.nodes):
+        here = f"{claim.where}, node {i}"
+        require(node.vector is None, here, "a finite horizon takes no stated vector")
+        require(all(j < i for j in node.successors), here, "a successor is not an earlier node")
+        later = {steps[j] for j in node.successors}
+        require(len(later) <= 1, here, "its successors have different numbers of steps")
+        steps.append(1 + max(later, default=0))
+    is_whole = all(steps[i] == claim.problem.horizon for i in claim.first)
+    require(is_whole, f"{claim.where}.proof.first", "a node's number of steps is not the horizon")
+
+
+# The rules of a point bound. Weights are sparse here: a dictionary from states to numerators.
+
+
+def rule_floor(backup: Backup, floor: Vector, observation_count: int, where: str) -> None:
+    """`floor` is at most r[a] + sum over o of M(a, o) f for every action, where f is the next level's floor.
+
+    The backup is of f alone. So if every policy earns at least f from the next level, each earns `floor` from this one.
+    """
+    stated = [x * backup.dynamics.scale for x in floor]
+    for a in range(len(backup.dynamics.rewards)):
+        earned = rule_plan(backup, Plan(a, [0] * observation_count), where)
+        require(all(map(le, stated, earned)), where, f"the floor is above what action {a} earns")
+
+
+def rule_corners(backup: Backup, level: Level, where: str) -> None:
+    """corners[a] is at least the floor, and at least r[a] + sum over o of the largest projection in each state.
+
+    The backup is of the next level's corners. If they bound Q there, then the value at the weights that follow a state
+    and o is at most that largest projection. So these corners bound Q at this level.
+    """
+    for a, corner in enumerate(level.corners):
+        here = f"{where}, action {a}"
+        require(all(map(le, level.floor, corner)), here, "a corner is below the floor")
+        total = backup.reward(a, here)
+        for matrix in backup.dynamics.matrices[a].values():
+            projections = [project(matrix, vector) for vector in backup.previous]
+            add_into(total, matrix.keys(), tuple(map(max, zip(*projections, strict=True))))
+        is_above = all(x <= y * backup.dynamics.scale for x, y in zip(total, corner, strict=True))
+        require(is_above, here, "a corner is below its backup")
+
+
+def weigh(weights: dict[int, int], vectors: Iterable[Vector]) -> list[int]:
+    """weights . v for each vector."""
+    return [sum(map(mul, weights.values(), map(vector.__getitem__, weights))) for vector in vectors]
+
+
+def weights_by_observation(dynamics: Dynamics, weights: dict[int, int], a: int) -> dict[int, dict[int, int]]:
+    """weights M(a, o), over the scale, for each o that can follow."""
+    moves = dynamics.moves[a]
+    arrived: dict[int, int] = {}
+    for s, w in weights.items():
+        for arrival, p in moves[s]:
+            arrived[arrival] = arrived.get(arrival, 0) + w * p
+    after: dict[int, dict[int, int]] = defaultdict(dict)
+    for arrival, w in arrived.items():
+        t, sights = dynamics.sights[arrival]
+        for o, q in sights:
+            after[o][t] = after[o].get(t, 0) + w * q
+    return after
+
+
+def weights_of(point: Point) -> dict[int, int]:
+    return dict(zip(point.states, point.weights, strict=True))
+
+
+def find_savings(claim: PointBound) -> list[list[int]]:
+    """By point and action: weights . corners[a] - q[a], which is what the point saves on the corners' bound."""
+    savings = []
+    for point in claim.points:
+        by_corners = weigh(weights_of(point), claim.levels[point.level].corners)
+        savings.append([x - q for x, q in zip(by_corners, point.q, strict=True)])
+    return savings
+
+
+def rule_interpolation(
+    claim: PointBound,
+    savings: list[list[int]],
+    level: Level,
+    c: dict[int, int],
+    c_unit: int,
+    mixtures: list[PointMixture],
+) -> list[int]:
+    """Returns a bound on Q(c, a) for each action, over unit * share_unit * c_unit: the least that any mixture gives.
+
+    Let m be a mixture's weights, and e their excess over c in each state where they have one. Then c + e is m plus a
+    remainder that is not negative, so Q(c + e, a) is at most the mixture's q[a] plus remainder . corners[a]. And
+    Q(c, a) <= Q(c + e, a) - e . floor, since any policy earns the floor from e. Together, those give the bound
+
+        c . corners[a] - (the mixture's savings[a]) + e . (corners[a] - floor)
+
+    The empty mixture always counts, and gives the first term alone.
+    """
+    share_unit = claim.share_unit
+    best = [0] * len(level.corners)  # by action: the most that any mixture takes off the first term
+    for indices, shares in mixtures:
+        mixed: dict[int, int] = defaultdict(int)
+        for k, share in zip(indices, shares, strict=True):
+            point = claim.points[k]
+            for s, w in zip(point.states, point.weights, strict=True):
+                mixed[s] += share * w
+        excess = {s: e for s, m in mixed.items() if (e := m * c_unit - c.get(s, 0) * share_unit) > 0}
+        at_floor, *at_corners = weigh(excess, [level.floor, *level.corners])
+        for a, column in enumerate(zip(*[savings[k] for k in indices], strict=True)):
+            best[a] = max(best[a], dot(shares, column) * c_unit - (at_corners[a] - at_floor))
+    return [x * share_unit - saved for x, saved in zip(weigh(c, level.corners), best, strict=True)]
+
+
+def next_level(level: int) -> int:
+    """Level 0 is its own next level. It has points and rules to check only if the horizon is infinite."""
+    return max(level - 1, 0)
+
+
+def require_level(claim: PointBound, mixtures: Iterable[PointMixture], level: int, where: str) -> None:
+    levels = {claim.points[k].level for mixture in mixtures for k in mixture.indices}
+    require(levels <= {level}, where, "a mixture has a point of another level")
+
+
+def rule_point(claim: PointBound, savings: list[list[int]], dynamics: Dynamics, i: int) -> None:
+    """Each q[a] of point i is at least weights . floor, and at least one of two bounds on Q(weights, a).
+
+    One is Bellman's equation, with interpolation at the next level after each observation. The other is interpolation
+    at the point itself. That may use only earlier points, since no step passes and a circle would prove anything.
+    """
+    point, where = claim.points[i], f"{claim.where}, point {i}"
+    level, following = claim.levels[point.level], claim.levels[next_level(point.level)]
+    is_grounded = all(k < i for mixture in point.mixtures for k in mixture.indices)
+    require(is_grounded, where, "its own mixture has a point that is not an earlier one")
+    require_level(claim, point.mixtures, point.level, where)
+    for backup in point.backups:
+        if backup is not None:
+            require_level(claim, chain(*backup.values()), next_level(point.level), where)
+    weights = weights_of(point)
+    (at_floor,) = weigh(weights, [level.floor])
+    require(min(point.q) >= at_floor, where, "a q is below the floor")
+
+    def is_backed_up(a: int) -> bool:
+        backup = point.backups[a]
+        if backup is None:
+            return False
+        (reward,) = weigh(weights, [dynamics.rewards[a]])
+        total = reward * claim.unit * claim.share_unit
+        for o, after in weights_by_observation(dynamics, weights, a).items():
+            total += max(rule_interpolation(claim, savings, following, after, dynamics.scale, backup.get(o, [])))
+        return point.q[a] * claim.share_unit * dynamics.scale >= total
+
+    # A q[a] that saves nothing is at least the empty mixture's bound already.
+    unproved = [a for a, saved in enumerate(savings[i]) if saved > 0 and not is_backed_up(a)]
+    if unproved:
+        bounds = rule_interpolation(claim, savings, level, weights, 1, point.mixtures)
+        for a in unproved:
+            require(point.q[a] * claim.share_unit >= bounds[a], where, f"the q of action {a} is below its bounds")
+
+
 # 5. Claims. Each is proved alone, from the model and its own evidence.
 
 
@@ -1044,28 +1511,125 @@ def prove_minimal(claim: Minimal) -> None:
         rule_witness(vectors, claim.witnesses, claim.where)
 
 
-def prove(claim: Claim, model: Model, dynamics: Dynamics) -> None:
+def prove_policy_bound(claim: PolicyBound, model: Model, dynamics: Dynamics) -> None:
+    """No node's vector, stated or worked out, is above its plan's vector on its support.
+
+    For a finite horizon, induction on the steps shows that the policy earns each vector. For the infinite horizon, the
+    argument is that of `prove_lower_bound`: no entry outside a support is ever used.
+    """
+    is_finite = claim.problem.horizon is not None
+    if is_finite:
+        rule_steps(claim)
+    else:
+        require_contraction(dynamics)
+    positions = [{s: k for k, s in enumerate(support)} for support in claim.supports]
+    stated = {i: node.vector for i, node in enumerate(claim.nodes) if node.vector is not None}
+    vectors = {i: PartialVector(positions[claim.nodes[i].support], vector) for i, vector in stated.items()}
+
+    @lru_cache(maxsize=4096)
+    def step_of(support: int, a: int) -> Step:
+        return build_step(dynamics, claim.supports[support], a)
+
+    def earned_by(i: int) -> list[int]:
+        node, here = claim.nodes[i], f"{claim.where}, node {i}"
+        require(all(j in vectors for j in node.successors), here, "a successor is neither earlier nor stated")
+        is_last = is_finite and not node.successors
+        successors = None if is_last else [vectors[j] for j in node.successors]
+        return rule_node(step_of(node.support, node.action), successors, claim.unit, dynamics.scale, here)
+
+    for i, node in enumerate(claim.nodes):
+        if node.vector is None:
+            vectors[i] = PartialVector(positions[node.support], earned_by(i))
+    for i, vector in stated.items():
+        require(
+            all(map(le, vector, earned_by(i))), f"{claim.where}, node {i}", "its vector exceeds what its plan earns"
+        )
+
+    parts, here = split_belief(model, claim.problem.belief), f"{claim.where}.proof.first"
+    require_one_each(claim.first, len(parts), here)
+    belief_unit = common_denominator(p for _, p in claim.problem.belief)
+    total = 0
+    for part, i in zip(parts, claim.first, strict=True):
+        position, numerators = vectors[i]
+        require(all(s in position for s, _ in part), here, "a node's support lacks a state of its part")
+        total += sum(w * numerators[position[s]] for s, w in row_over(part, belief_unit))
+    is_earned = claim.value <= Fraction(total, belief_unit * claim.unit)
+    require(is_earned, f"{claim.where}.value", "it is above what the first nodes earn")
+
+
+def prove_point_bound(claim: PointBound, model: Model, dynamics: Dynamics) -> None:
+    """The corners and points bound Q, by induction on the steps left, and within that on the order of the points.
+
+    For the infinite horizon, take n steps and then the floor as the terminal vector. The bounds hold for n = 0 because
+    none is below the floor, and so they hold for every n. By contraction those values tend to the optimum.
+    """
+    if claim.problem.horizon is None:
+        require_contraction(dynamics)
+        numbers = range(1)
+    else:
+        numbers = range(1, claim.problem.horizon + 1)
+    for h in numbers:
+        level, following, here = claim.levels[h], claim.levels[next_level(h)], f"{claim.where}, level {h}"
+        rule_floor(Backup(dynamics, [following.floor], claim.unit), level.floor, len(model.observations), here)
+        rule_corners(Backup(dynamics, following.corners, claim.unit), level, here)
+    savings = find_savings(claim)
+    for i in range(len(claim.points)):
+        rule_point(claim, savings, dynamics, i)
+
+    top = numbers[-1]
+    parts, here = split_belief(model, claim.problem.belief), f"{claim.where}.proof.first"
+    require_one_each(claim.first, len(parts), here)
+    belief_unit = common_denominator(p for _, p in claim.problem.belief)
+    total = 0
+    for part, mixtures in zip(parts, claim.first, strict=True):
+        require_level(claim, mixtures, top, here)
+        weights = dict(row_over(part, belief_unit))
+        total += max(rule_interpolation(claim, savings, claim.levels[top], weights, belief_unit, mixtures))
+    is_above = claim.value >= Fraction(total, claim.unit * claim.share_unit * belief_unit)
+    require(is_above, f"{claim.where}.value", "it is below the bound that the first mixtures give")
+
+
+def prove(claim: Claim, model: Model, faces: list[set[int]], dynamics: Dynamics) -> None:
+    if isinstance(claim, BeliefClaim):
+        rule_belief(model, faces, claim.problem.belief, f"{claim.where}.belief")
     if isinstance(claim, FiniteOptimum):
         prove_finite_optimum(claim, model, dynamics)
     elif isinstance(claim, LowerBound):
         prove_lower_bound(claim, model, dynamics)
     elif isinstance(claim, UpperBound):
         prove_upper_bound(claim, model, dynamics)
+    elif isinstance(claim, PolicyBound):
+        prove_policy_bound(claim, model, dynamics)
+    elif isinstance(claim, PointBound):
+        prove_point_bound(claim, model, dynamics)
     else:
         prove_minimal(claim)
 
 
-# The sentences. They speak of "the claimed vectors" only if the vectors are `shared`: every claim lists the same ones.
+# The sentences. They speak of "the claimed vectors" only if those are `shared`: no two claims list different ones.
 
 
 def show(x: Fraction) -> str:
     return f"{Decimal(x.numerator)}/{Decimal(x.denominator)}".removesuffix("/1")  # str alone stops at 4,300 digits
 
 
-def name_vectors(claim: Claim, shared: bool) -> str:
+def name_vectors(claim: VectorClaim, shared: bool) -> str:
     if shared:
         return f"the {len(claim.vectors)} claimed vectors"
     return f"the {len(claim.vectors)} vectors of {claim.where}"
+
+
+def name_belief(belief: Row, model: Model, claims: list[Claim]) -> str:
+    """A belief other than the start is named after the first claim that has it."""
+    if belief == model.start:
+        return "the start belief"
+    first = next(claim for claim in claims if isinstance(claim, BeliefClaim) and claim.problem.belief == belief)
+    split = " (split by what is seen)" if len(split_belief(model, belief)) > 1 else ""
+    return f"the belief of {first.where}{split}"
+
+
+def name_horizon(horizon: int | None) -> str:
+    return "the infinite horizon" if horizon is None else f"horizon {horizon}"
 
 
 def describe_model(model: Model, faces: list[set[int]]) -> list[str]:
@@ -1093,7 +1657,7 @@ def describe_minimal(claim: Minimal, shared: bool) -> str:
     return f"Each of {name_vectors(claim, shared)} is strictly best among those vectors at some belief."
 
 
-def describe_claim(claim: Claim, shared: bool) -> list[str]:
+def describe_claim(claim: VectorClaim, shared: bool) -> list[str]:
     vectors = name_vectors(claim, shared)
     if isinstance(claim, FiniteOptimum):
         h = len(claim.stages)
@@ -1108,6 +1672,15 @@ def describe_claim(claim: Claim, shared: bool) -> list[str]:
         excess = "" if claim.width == 0 else f" plus {show(claim.width)}"
         return [f"The infinite-horizon optimum is nowhere above the envelope of {vectors}{excess}."]
     return [describe_minimal(claim, shared)]
+
+
+def describe_belief_claim(claim: BeliefClaim, model: Model, claims: list[Claim]) -> str:
+    horizon, belief = claim.problem
+    ending = "" if horizon is None else ", with terminal value zero"
+    result = f"{show(claim.value)} from {name_belief(belief, model, claims)} over {name_horizon(horizon)}{ending}"
+    if isinstance(claim, PolicyBound):
+        return f"A policy of {len(claim.nodes)} nodes earns at least {result}."
+    return f"Bounds at the corners and at {len(claim.points)} points show that no policy earns more than {result}."
 
 
 def describe_enclosures(lowers: list[LowerBound], uppers: list[UpperBound], shared: bool) -> list[str]:
@@ -1127,10 +1700,10 @@ def describe_enclosures(lowers: list[LowerBound], uppers: list[UpperBound], shar
     return sentences
 
 
-def describe_interval(lowers: list[LowerBound], uppers: list[UpperBound]) -> str:
-    """The tightest bounds at the start belief, as the end of a sentence. There is at least one bound."""
-    lows = [claim.value for claim in lowers]
-    highs = [claim.value for claim in uppers]
+def describe_interval(bounds: list[LowerBound | UpperBound | BeliefClaim]) -> str:
+    """The tightest of the bounds on one problem, as the end of a sentence. There is at least one bound."""
+    lows = [claim.value for claim in bounds if isinstance(claim, LowerBound | PolicyBound)]
+    highs = [claim.value for claim in bounds if isinstance(claim, UpperBound | PointBound)]
     if not highs:
         return f"is at least {show(max(lows))}"
     if not lows:
@@ -1141,25 +1714,32 @@ def describe_interval(lowers: list[LowerBound], uppers: list[UpperBound]) -> str
 
 
 def describe_together(model: Model, claims: list[Claim], shared: bool) -> list[str]:
-    """What follows from all the claims. Each finite-horizon claim is about its own problem; the bounds share one."""
+    """What follows from all the claims. Bounds are combined only if they have the same horizon and belief."""
+    optima = [claim for claim in claims if isinstance(claim, FiniteOptimum)]
     lowers = [claim for claim in claims if isinstance(claim, LowerBound)]
     uppers = [claim for claim in claims if isinstance(claim, UpperBound)]
-    results = []
+    bounds: dict[Problem, list[LowerBound | UpperBound | BeliefClaim]] = defaultdict(list)
     for claim in claims:
-        if isinstance(claim, FiniteOptimum):
-            results.append((f"the horizon and terminal vectors of {claim.where}", f"is {show(claim.value)}"))
-    if lowers or uppers:
-        results.append(("the infinite horizon", describe_interval(lowers, uppers)))
+        if isinstance(claim, LowerBound | UpperBound):
+            bounds[Problem(None, model.start)].append(claim)
+        elif isinstance(claim, BeliefClaim):
+            bounds[claim.problem].append(claim)
+    results = []
+    for claim in optima:
+        results.append((f"the horizon and terminal vectors of {claim.where}", model.start, f"is {show(claim.value)}"))
+    for (horizon, belief), group in bounds.items():
+        results.append((name_horizon(horizon), belief, describe_interval(group)))
 
     sentences = describe_enclosures(lowers, uppers, shared)
     if not results:
         sentences.append("No claim ties these vectors to the model.")
-    if (lowers or uppers) and model.discount == 1:
+    if any(problem.horizon is None for problem in bounds) and model.discount == 1:
         sentences.append("The discount is 1: the infinite sum is finite only because the rows fall short of 1.")
-    has_terminal_values = any(isinstance(claim, FiniteOptimum) and not claim.ends_in_zero for claim in claims)
-    for problem, result in results:
-        opening = f"For {problem}, the" if len(results) > 1 or has_terminal_values else "The"
-        sentences.append(f"{opening} optimal value at the start belief {result}.")
+    has_terminal_values = any(not claim.ends_in_zero for claim in optima)
+    has_finite_bounds = any(problem.horizon is not None for problem in bounds)
+    for subject, belief, result in results:
+        opening = f"For {subject}, the" if len(results) > 1 or has_terminal_values or has_finite_bounds else "The"
+        sentences.append(f"{opening} optimal value at {name_belief(belief, model, claims)} {result}.")
     return sentences
 
 
@@ -1177,12 +1757,16 @@ def check(certificate: Certificate) -> list[str]:
     if certificate.faces:
         rule_faces(model, certificate.faces)
     for claim in claims:
-        prove(claim, model, dynamics)
+        prove(claim, model, certificate.faces, dynamics)
 
-    shared = all(claim.vectors == claims[0].vectors for claim in claims)
+    listed = [claim.vectors for claim in claims if isinstance(claim, VectorClaim)]
+    shared = all(vectors == listed[0] for vectors in listed)
     sentences = describe_model(model, certificate.faces)
     for claim in claims:
-        sentences.extend(describe_claim(claim, shared))
+        if isinstance(claim, BeliefClaim):
+            sentences.append(describe_belief_claim(claim, model, claims))
+        else:
+            sentences.extend(describe_claim(claim, shared))
     return sentences + describe_together(model, claims, shared)
 
 
