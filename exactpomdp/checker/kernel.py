@@ -1312,9 +1312,41 @@ def rule_corners(backup: Backup, level: Level, where: str) -> None:
         require(is_above, here, "a corner is below its backup")
 
 
-def weigh(weights: dict[int, int], vectors: Iterable[Vector]) -> list[int]:
-    """weights . v for each vector."""
-    return [sum(map(mul, weights.values(), map(vector.__getitem__, weights))) for vector in vectors]
+class Spread:
+    """The vectors corners[a] - floor of one level, which `rule_corners` has shown to have no negative entry."""
+
+    def __init__(self, level: Level) -> None:
+        self.action_count = len(level.corners)
+        self.by_state = [[x - low for x in column] for low, *column in zip(level.floor, *level.corners, strict=True)]
+        self.largest = max(chain(*self.by_state))
+        self.packings: dict[int, list[int]] = {}
+
+    def weigh(self, weights: dict[int, int]) -> list[int]:
+        """weights . (corners[a] - floor) for each action. No weight is negative.
+
+        For speed, a state's entries are the digits of one long number in base 2^width, so one sum serves all actions.
+        Every result is below that base, so no digit carries into the next.
+        """
+        bits = (sum(weights.values()) * self.largest).bit_length()
+        width = bits | 15  # no less than `bits`, and one of few values
+        if width not in self.packings:
+            self.packings[width] = [sum(x << (a * width) for a, x in enumerate(row)) for row in self.by_state]
+        total = weigh(weights, self.packings[width])
+        return [(total >> (a * width)) & ((1 << width) - 1) for a in range(self.action_count)]
+
+
+class PointSet(NamedTuple):
+    """A claim, with what `rule_interpolation` needs again and again."""
+
+    claim: PointBound
+    spreads: list[Spread]  # by level
+    savings: list[list[int]]  # by point and action: weights . corners[a] - q[a]
+
+
+def weigh(weights: dict[int, int], vector: Sequence[int]) -> int:
+    """weights . vector."""
+    total: int = sum(map(mul, weights.values(), map(vector.__getitem__, weights)))
+    return total
 
 
 def weights_by_observation(dynamics: Dynamics, weights: dict[int, int], a: int) -> dict[int, dict[int, int]]:
@@ -1336,22 +1368,27 @@ def weights_of(point: Point) -> dict[int, int]:
     return dict(zip(point.states, point.weights, strict=True))
 
 
-def find_savings(claim: PointBound) -> list[list[int]]:
-    """By point and action: weights . corners[a] - q[a], which is what the point saves on the corners' bound."""
+def mix(points: list[Point], shares: list[int]) -> dict[int, int]:
+    """The sum of share * weights over the points."""
+    mixed: dict[int, int] = {}
+    for point, share in zip(points, shares, strict=True):
+        for s, w in zip(point.states, point.weights, strict=True):
+            mixed[s] = mixed.get(s, 0) + share * w
+    return mixed
+
+
+def build_point_set(claim: PointBound) -> PointSet:
+    spreads = [Spread(level) for level in claim.levels]
     savings = []
     for point in claim.points:
-        by_corners = weigh(weights_of(point), claim.levels[point.level].corners)
-        savings.append([x - q for x, q in zip(by_corners, point.q, strict=True)])
-    return savings
+        weights = weights_of(point)
+        at_floor = weigh(weights, claim.levels[point.level].floor)
+        savings.append([at_floor + x - q for x, q in zip(spreads[point.level].weigh(weights), point.q, strict=True)])
+    return PointSet(claim, spreads, savings)
 
 
 def rule_interpolation(
-    claim: PointBound,
-    savings: list[list[int]],
-    level: Level,
-    c: dict[int, int],
-    c_unit: int,
-    mixtures: list[PointMixture],
+    point_set: PointSet, level: int, c: dict[int, int], c_unit: int, mixtures: list[PointMixture]
 ) -> list[int]:
     """Returns a bound on Q(c, a) for each action, over unit * share_unit * c_unit: the least that any mixture gives.
 
@@ -1363,19 +1400,17 @@ def rule_interpolation(
 
     The empty mixture always counts, and gives the first term alone.
     """
-    share_unit = claim.share_unit
-    best = [0] * len(level.corners)  # by action: the most that any mixture takes off the first term
+    claim, spreads, savings = point_set
+    spread, share_unit = spreads[level], claim.share_unit
+    best = [0] * spread.action_count  # by action: the most that any mixture takes off the first term
     for indices, shares in mixtures:
-        mixed: dict[int, int] = defaultdict(int)
-        for k, share in zip(indices, shares, strict=True):
-            point = claim.points[k]
-            for s, w in zip(point.states, point.weights, strict=True):
-                mixed[s] += share * w
+        mixed = mix([claim.points[k] for k in indices], shares)
         excess = {s: e for s, m in mixed.items() if (e := m * c_unit - c.get(s, 0) * share_unit) > 0}
-        at_floor, *at_corners = weigh(excess, [level.floor, *level.corners])
+        charges = spread.weigh(excess)
         for a, column in enumerate(zip(*[savings[k] for k in indices], strict=True)):
-            best[a] = max(best[a], dot(shares, column) * c_unit - (at_corners[a] - at_floor))
-    return [x * share_unit - saved for x, saved in zip(weigh(c, level.corners), best, strict=True)]
+            best[a] = max(best[a], dot(shares, column) * c_unit - charges[a])
+    at_floor = weigh(c, claim.levels[level].floor)
+    return [(at_floor + x) * share_unit - saved for x, saved in zip(spread.weigh(c), best, strict=True)]
 
 
 def next_level(level: int) -> int:
@@ -1388,38 +1423,37 @@ def require_level(claim: PointBound, mixtures: Iterable[PointMixture], level: in
     require(levels <= {level}, where, "a mixture has a point of another level")
 
 
-def rule_point(claim: PointBound, savings: list[list[int]], dynamics: Dynamics, i: int) -> None:
+def rule_point(point_set: PointSet, dynamics: Dynamics, i: int) -> None:
     """Each q[a] of point i is at least weights . floor, and at least one of two bounds on Q(weights, a).
 
     One is Bellman's equation, with interpolation at the next level after each observation. The other is interpolation
     at the point itself. That may use only earlier points, since no step passes and a circle would prove anything.
     """
+    claim = point_set.claim
     point, where = claim.points[i], f"{claim.where}, point {i}"
-    level, following = claim.levels[point.level], claim.levels[next_level(point.level)]
+    following = next_level(point.level)
     is_grounded = all(k < i for mixture in point.mixtures for k in mixture.indices)
     require(is_grounded, where, "its own mixture has a point that is not an earlier one")
     require_level(claim, point.mixtures, point.level, where)
     for backup in point.backups:
         if backup is not None:
-            require_level(claim, chain(*backup.values()), next_level(point.level), where)
+            require_level(claim, chain(*backup.values()), following, where)
     weights = weights_of(point)
-    (at_floor,) = weigh(weights, [level.floor])
-    require(min(point.q) >= at_floor, where, "a q is below the floor")
+    require(min(point.q) >= weigh(weights, claim.levels[point.level].floor), where, "a q is below the floor")
 
     def is_backed_up(a: int) -> bool:
         backup = point.backups[a]
         if backup is None:
             return False
-        (reward,) = weigh(weights, [dynamics.rewards[a]])
-        total = reward * claim.unit * claim.share_unit
+        total = weigh(weights, dynamics.rewards[a]) * claim.unit * claim.share_unit
         for o, after in weights_by_observation(dynamics, weights, a).items():
-            total += max(rule_interpolation(claim, savings, following, after, dynamics.scale, backup.get(o, [])))
+            total += max(rule_interpolation(point_set, following, after, dynamics.scale, backup.get(o, [])))
         return point.q[a] * claim.share_unit * dynamics.scale >= total
 
     # A q[a] that saves nothing is at least the empty mixture's bound already.
-    unproved = [a for a, saved in enumerate(savings[i]) if saved > 0 and not is_backed_up(a)]
+    unproved = [a for a, saved in enumerate(point_set.savings[i]) if saved > 0 and not is_backed_up(a)]
     if unproved:
-        bounds = rule_interpolation(claim, savings, level, weights, 1, point.mixtures)
+        bounds = rule_interpolation(point_set, point.level, weights, 1, point.mixtures)
         for a in unproved:
             require(point.q[a] * claim.share_unit >= bounds[a], where, f"the q of action {a} is below its bounds")
 
@@ -1572,9 +1606,9 @@ def prove_point_bound(claim: PointBound, model: Model, dynamics: Dynamics) -> No
         level, following, here = claim.levels[h], claim.levels[next_level(h)], f"{claim.where}, level {h}"
         rule_floor(Backup(dynamics, [following.floor], claim.unit), level.floor, len(model.observations), here)
         rule_corners(Backup(dynamics, following.corners, claim.unit), level, here)
-    savings = find_savings(claim)
+    point_set = build_point_set(claim)
     for i in range(len(claim.points)):
-        rule_point(claim, savings, dynamics, i)
+        rule_point(point_set, dynamics, i)
 
     top = numbers[-1]
     parts, here = split_belief(model, claim.problem.belief), f"{claim.where}.proof.first"
@@ -1584,7 +1618,7 @@ def prove_point_bound(claim: PointBound, model: Model, dynamics: Dynamics) -> No
     for part, mixtures in zip(parts, claim.first, strict=True):
         require_level(claim, mixtures, top, here)
         weights = dict(row_over(part, belief_unit))
-        total += max(rule_interpolation(claim, savings, claim.levels[top], weights, belief_unit, mixtures))
+        total += max(rule_interpolation(point_set, top, weights, belief_unit, mixtures))
     is_above = claim.value >= Fraction(total, claim.unit * claim.share_unit * belief_unit)
     require(is_above, f"{claim.where}.value", "it is below the bound that the first mixtures give")
 
