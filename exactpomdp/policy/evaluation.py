@@ -7,8 +7,9 @@ For ever, that is a linear system with one solution. For a finite horizon it is 
 
 from collections.abc import Callable, Sequence
 from fractions import Fraction
+from operator import mul, sub
 
-from exactpomdp.clock import checkpoint
+from exactpomdp.clock import checkpoint, timely
 from exactpomdp.model.dynamics import Dynamics, joint_outcomes
 from exactpomdp.model.objective import Finite, Objective
 from exactpomdp.model.pomdp import POMDP
@@ -76,6 +77,40 @@ def symbolic_vectors(model: POMDP, plans: Sequence[Plan]) -> tuple[Vector, ...]:
 def step(dynamics: Dynamics, plans: Sequence[Plan], vectors: Sequence[IntVector], denominator: int) -> list[IntVector]:
     """Each plan's vector, if its successors have these. The denominator grows by `dynamics.growth`."""
     return [dynamics.plan_vector(a, [vectors[m] for m in successors], denominator) for a, successors in plans]
+
+
+def swept(dynamics: Dynamics, plans: Sequence[Plan], grid: int, error: int, most_sweeps: int) -> list[IntVector] | None:
+    """An estimate of each node's value for ever, over `grid`, or None if so many sweeps leave it `error` uncertain.
+
+    If every row has the same mass and a sweep changes each entry by between l and h, then each entry has between
+    l and h times c / (1 - c) still to go (MacQueen, 1966). In a graph that mixes, l and h meet long before they vanish.
+    """
+    still_to_go = dynamics.contraction / (1 - dynamics.contraction)
+    has_equal_masses = len({mass for masses in dynamics.masses for mass in masses}) == 1
+    size, growth = dynamics.state_count, dynamics.growth
+    # One flat row for each unknown: its reward, the unknowns that it uses, and their weights.
+    rows = []
+    for a, successors in plans:
+        checkpoint()
+        for reward, outcomes in zip(dynamics.reward_vector(a, grid), dynamics.outcomes[a]):
+            used = [successors[o] * size + t for o, t, _ in outcomes]
+            rows.append((reward, used, [weight * dynamics.gain for _, _, weight in outcomes]))
+
+    entries = [0] * len(rows)
+    for _ in range(most_sweeps):
+        previous, entries = entries, []
+        entry = previous.__getitem__
+        for reward, used, weights in timely(rows):
+            entries.append(sum(map(mul, weights, map(entry, used)), reward) // growth)
+        checkpoint()
+        changes = list(map(sub, entries, previous))
+        if not has_equal_masses:
+            changes.append(0)  # the bounds then hold only with l <= 0 <= h
+        lowest, highest = min(changes), max(changes)
+        if (highest - lowest) * still_to_go <= error:
+            shift = int(lowest * still_to_go)
+            return [tuple([x + shift for x in entries[i : i + size]]) for i in range(0, len(entries), size)]
+    return None
 
 
 def node_vectors(dynamics: Dynamics, plans: Sequence[Plan], objective: Objective) -> tuple[Vector, ...]:

@@ -59,16 +59,28 @@ def folded_graph(model: POMDP, stage: Stage) -> PlanGraph:
     return graph_of(model, fold(model.dynamics, stage, geometry), stage.pruned(geometry))
 
 
+class Successors:
+    """Chooses the best of some vectors to go on with, after each observation."""
+
+    def __init__(self, dynamics: Dynamics, vectors: VectorSet) -> None:
+        self._projections = dynamics.projections
+        self._columns = vectors.columns
+        self._shares: dict[int, list[list[IntVector]]] = {}
+
+    def plan(self, a: int, weights: IntVector) -> Plan:
+        """The best plan that begins with action a, at the belief with these weights."""
+        checkpoint()
+        if a not in self._shares:
+            self._shares[a] = [projection.shares(self._columns) for projection in self._projections[a]]
+        successors = []
+        for projection, options in zip(self._projections[a], self._shares[a]):
+            successors.append(best_at(options, [weights[s] for s in projection.states]))
+        return Plan(a, tuple(successors))
+
+
 def fold(dynamics: Dynamics, stage: Stage, geometry: Geometry) -> list[Plan]:
     kept = geometry.prune(stage.numerators)
     useful = stage.subset(kept)
-    actions = [stage.plans[i][0].action for i in kept]
-    shares = {a: [projection.shares(useful.columns) for projection in dynamics.projections[a]] for a in set(actions)}
-    plans = []
-    for n, belief in enumerate(interior_beliefs(useful.numerators, range(len(useful)))):
-        checkpoint()
-        a, successors = actions[n], []
-        for projection, options in zip(dynamics.projections[a], shares[a]):
-            successors.append(best_at(options, [belief[s] for s in projection.states]))
-        plans.append(Plan(a, tuple(successors)))
-    return plans
+    successors = Successors(dynamics, useful)
+    beliefs = interior_beliefs(useful.numerators, range(len(useful)))
+    return [successors.plan(stage.plans[i][0].action, weights) for i, weights in zip(kept, beliefs)]

@@ -11,10 +11,13 @@ from exactpomdp import clock
 from exactpomdp.errors import LimitError, TimeLimitError
 from exactpomdp.geometry import Geometry
 from exactpomdp.model.belief import Belief
+from exactpomdp.model.dynamics import Dynamics
 from exactpomdp.model.objective import Finite
 from exactpomdp.rational import ONE, ZERO
 from exactpomdp.solvers import simple_bounds
-from exactpomdp.solvers.exact import finite, infinite, recursion
+from exactpomdp.solvers.exact import finite, incremental, infinite, recursion
+from exactpomdp.solvers.exact.backup import ActionSet, pool
+from exactpomdp.solvers.exact.seeding import Seed
 from exactpomdp.values.bounds import Bracket, Lowest, RaisedEnvelope
 from exactpomdp.values.stage import Stage
 from exactpomdp.values.vectors import VectorSet
@@ -50,6 +53,21 @@ def rough_reference(problem: Problem, last: VectorSet, steps: int, stop: Stop = 
     return Reference(problem, Bracket(blind, RaisedEnvelope(qmdp)), blind=blind, qmdp=qmdp, stopped_by=stop)
 
 
+class _KeptBackup:
+    """A backup that keeps its latest Q-functions, which judging the actions would otherwise find again."""
+
+    def __init__(self) -> None:
+        self._previous: VectorSet | None = None
+        self._action_sets: Sequence[ActionSet] = ()
+
+    def __call__(self, dynamics: Dynamics, previous: VectorSet, geometry: Geometry) -> Stage:
+        self._previous, self._action_sets = previous, incremental.action_sets(dynamics, previous, geometry)
+        return pool(self._action_sets, dynamics.growth * previous.denominator, geometry)
+
+    def action_sets_of(self, previous: VectorSet) -> Sequence[ActionSet]:
+        return self._action_sets if previous is self._previous else ()
+
+
 class Oracle:
     """Solves one problem. It keeps what it has found, so a second request goes on from the first."""
 
@@ -60,13 +78,16 @@ class Oracle:
         self._stages: list[Stage] = []
         self._latest: Reference | None = None
 
-    def reference(self, is_enough: IsEnough, beliefs: Sequence[Belief] = ()) -> Reference:
-        """It may stop once `is_enough` is content. `beliefs` are the only ones that matter, if any are given."""
+    def reference(self, is_enough: IsEnough, beliefs: Sequence[Belief] = (), seed: Seed | None = None) -> Reference:
+        """It may stop once `is_enough` is content. `beliefs` are the only ones that matter, if any are given.
+
+        For the infinite horizon, a `seed` near the optimum shortens the search. The bounds hold whatever it is.
+        """
         objective = self.problem.objective
         if isinstance(objective, Finite):
             return self._finite(objective, is_enough, beliefs)
         if self._latest is None or not (self._latest.is_exact or is_enough(self._latest)):
-            self._latest = self._discounted(is_enough)
+            self._latest = self._discounted(is_enough, seed)
         return self._latest
 
     def _finite(self, objective: Finite, is_enough: IsEnough, beliefs: Sequence[Belief]) -> Reference:
@@ -105,9 +126,9 @@ class Oracle:
         with clock.time_limit(clock.remaining() / 4), clock.grace(clock.GRACE_SECONDS / 2):
             return rough_reference(self.problem, stages[-1], horizon + 1 - len(stages), stop)
 
-    def _discounted(self, is_enough: IsEnough) -> Reference:
+    def _discounted(self, is_enough: IsEnough, seed: Seed | None) -> Reference:
         dynamics = self.problem.dynamics
-        qmdp = None
+        backup, qmdp = _KeptBackup(), None
         with suppress(TimeLimitError), clock.time_limit(clock.remaining() / 4):
             qmdp = simple_bounds.qmdp(dynamics, self.problem.objective)
 
@@ -116,14 +137,17 @@ class Oracle:
             if width == 0:
                 return Reference(self.problem, Bracket(envelope), envelope)
             upper = best.upper if qmdp is None else Lowest((best.upper, RaisedEnvelope(qmdp)))
-            return Reference(self.problem, Bracket(envelope, upper), envelope, width, qmdp=qmdp)
+            known = backup.action_sets_of(envelope)
+            return Reference(self.problem, Bracket(envelope, upper), envelope, width, qmdp=qmdp, action_sets=known)
 
         rounds = infinite.rounds(
             dynamics,
             _FINEST * (dynamics.largest_reward or ONE),
             self._geometry,
+            backup=backup,
             progress=self._progress,
             is_enough=lambda best: is_enough(as_reference(best)),
+            seed=seed,
         )
         with clock.grace():
             best = next(rounds)

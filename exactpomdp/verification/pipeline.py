@@ -97,7 +97,9 @@ def _run(model: POMDP, given: Any, horizon: int | None, options: Options) -> Rep
     trials = []
     for reading, oracle in oracles.items():
         with time.spend_on(budget.REFERENCE):
-            reference = oracle.reference(lambda found: output.verdict(found, terms) != "undecided", output.beliefs)
+            reference = oracle.reference(
+                lambda found: output.verdict(found, terms) != "undecided", output.beliefs, output.seed
+            )
         options.announce(budget.JUDGING.name)
         with time.spend_on(budget.JUDGING):
             trials.append(_Trial(reference, judge(output, reference, terms, reading)))

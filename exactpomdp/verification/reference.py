@@ -13,6 +13,7 @@ from exactpomdp.model.objective import Objective
 from exactpomdp.model.pomdp import POMDP
 from exactpomdp.rational import ZERO, Bounds
 from exactpomdp.solvers.exact import incremental
+from exactpomdp.solvers.exact.backup import ActionSet
 from exactpomdp.solvers.exact.recursion import BeliefValue
 from exactpomdp.values.bounds import Bracket, Lowest, PointBounds, RaisedEnvelope, UpperBound
 from exactpomdp.values.lookahead import best_plan_vector
@@ -56,6 +57,7 @@ class Reference:
     stages: Sequence[Stage] = ()  # for an exact finite horizon: all of them, from horizon 0
     pinned: Mapping[Belief, BeliefValue] = field(default_factory=dict)  # exact answers at single beliefs
     stopped_by: Stop | None = None  # why the bounds are no closer
+    action_sets: Sequence[ActionSet] = field(default=(), compare=False)  # the backup of `following`, if it is at hand
 
     @property
     def is_exact(self) -> bool:
@@ -91,7 +93,7 @@ class Reference:
         dynamics = self.problem.dynamics
         if self.following is not None:
             denominator = dynamics.growth * self.following.denominator
-            action_sets = incremental.action_sets(dynamics, self.following, Geometry())
+            action_sets = self.action_sets or incremental.action_sets(dynamics, self.following, Geometry())
             return [
                 self._q_bracket(a, VectorSet(tuple(found.vectors), denominator)) for a, found in enumerate(action_sets)
             ]

@@ -12,16 +12,20 @@ delta = max (HL - L), and with the contraction factor c,
 Each round adds the backup's vectors as new nodes, adds their folding as a second graph, evaluates,
 and drops what is not needed. Rounding and thinning only choose the next graph: the invariant is
 restored exactly, and delta is exact. The status is "optimal" only if a backup returns its own input.
+
+A seed, such as another solver's output, only proposes a graph. It is kept if it gives closer bounds.
 """
 
 import math
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from decimal import MAX_EMAX, MIN_EMIN, Context, Decimal, localcontext
 from fractions import Fraction
 from operator import le
 from typing import NamedTuple
 
 from exactpomdp import clock
+from exactpomdp.errors import LimitError
 from exactpomdp.geometry import Geometry
 from exactpomdp.geometry.pruning import thin
 from exactpomdp.model.dynamics import Dynamics
@@ -31,6 +35,7 @@ from exactpomdp.policy.plan import Plan, reachable, renumbered, repeating
 from exactpomdp.rational import ONE, ZERO, IntVector, approximate, rounded
 from exactpomdp.solvers.exact import incremental
 from exactpomdp.solvers.exact.backup import Backup
+from exactpomdp.solvers.exact.seeding import Guess, Seed, fold_guess, sampled_residuals
 from exactpomdp.values.bounds import LowerBound, RaisedEnvelope
 from exactpomdp.values.folding import fold
 from exactpomdp.values.stage import Stage
@@ -40,6 +45,11 @@ from exactpomdp.values.vectors import VectorSet, largest_gap
 _EXTRA_ROUNDS = 12
 _SMALL = 48
 _GUARD_DIGITS = 12
+# A seed is tried if its residual looks this many times smaller than that of the first graph.
+_SEED_ADVANTAGE = 1000
+# Elimination fills in on larger graphs than this, so in a seeded run they are swept.
+_MOST_NODES_ELIMINATED = 100
+_MOST_SWEEPS = 2000
 
 
 class Round(NamedTuple):
@@ -50,12 +60,24 @@ class Round(NamedTuple):
     is_optimal: bool = False
 
 
+class _Step(NamedTuple):
+    """A graph, the nodes of its envelope, that envelope's backup, and what the backup proves."""
+
+    lower: LowerBound
+    useful: list[int]
+    after: Stage
+    delta: Fraction
+    width: Fraction
+
+
 class _Iteration:
     """Node vectors are integers over `grid`, a power of ten far finer than epsilon."""
 
-    def __init__(self, dynamics: Dynamics, epsilon: Fraction, geometry: Geometry) -> None:
+    def __init__(self, dynamics: Dynamics, epsilon: Fraction, geometry: Geometry, backup: Backup) -> None:
         self.dynamics = dynamics
         self.geometry = geometry
+        self.backup = backup
+        self.is_seeded = False
         self.effective_horizon = 1 / (1 - dynamics.contraction)
         self.largest_value = (dynamics.largest_reward * self.effective_horizon) or ONE
         # An error on the grid grows by the effective horizon three times: in evaluation, in the shift, and in the
@@ -65,6 +87,8 @@ class _Iteration:
         self.digits = rounded(self.largest_value * self.grid * self.effective_horizon, 1).adjusted() + 5
         # A gain this small may be the grid's rounding alone, so it is time to try for the exact fixed point.
         self.noise = 1000 * self.effective_horizon**2 / self.grid
+        # About what a solver in floating point cannot resolve.
+        self.resolution = self.largest_value / 10**13
 
     def first_round(self) -> Round:
         """Bounds that take no search: the lowest value that any policy can have, and what one backup adds to it."""
@@ -78,13 +102,21 @@ class _Iteration:
         lower = LowerBound.of([repeating(0, 0, dynamics.observation_count)], vectors, [0])
         return Round(lower, RaisedEnvelope(lower.envelope, max(gains) * self.effective_horizon))
 
-    def evaluate(self, plans: Sequence[Plan]) -> list[IntVector]:
-        """Vectors on the grid that meet the invariant: a decimal solution, lowered by its exact defect."""
+    def estimate(self, plans: Sequence[Plan], loss: Fraction) -> list[IntVector]:
+        """Each node's value on the grid, to well within `loss`. Nothing is proved of it."""
         dynamics, size = self.dynamics, self.dynamics.state_count
+        if self.is_seeded and len(plans) > _MOST_NODES_ELIMINATED:
+            error = loss / 1000 or self.resolution
+            if vectors := evaluation.swept(dynamics, plans, self.grid, int(error * self.grid), _MOST_SWEEPS):
+                return vectors
         with localcontext(Context(prec=self.digits, Emax=MAX_EMAX, Emin=MIN_EMIN)):
             system = evaluation.equations(dynamics, plans, lambda top, bottom: Decimal(top) / bottom)
             entries = [int(x * self.grid) for x in system.solve()]
-        vectors = [tuple(entries[i : i + size]) for i in range(0, len(entries), size)]
+        return [tuple(entries[i : i + size]) for i in range(0, len(entries), size)]
+
+    def evaluate(self, plans: Sequence[Plan], loss: Fraction) -> list[IntVector]:
+        """Vectors on the grid that meet the invariant: an estimate, lowered by its exact defect."""
+        dynamics, vectors = self.dynamics, self.estimate(plans, loss)
         defect = 0
         for vector, earned in zip(vectors, evaluation.step(dynamics, plans, vectors, self.grid)):
             defect = max(defect, *(x * dynamics.growth - y for x, y in zip(vector, earned)))
@@ -94,11 +126,38 @@ class _Iteration:
 
     def trimmed(self, plans: Sequence[Plan], loss: Fraction) -> tuple[LowerBound, list[int]]:
         """The graph less what adds at most `loss` to its envelope, and the nodes of that envelope."""
-        vectors = self.evaluate(plans)
+        vectors = self.evaluate(plans, loss)
         kept = reachable(plans, thin(vectors, int(loss * self.grid), self.geometry))
         node_vectors = VectorSet(tuple([vectors[n] for n in kept]), self.grid)
         useful = self.geometry.prune(node_vectors.numerators)
         return LowerBound.of(renumbered(plans, kept), node_vectors, useful), useful
+
+    def step(self, plans: Sequence[Plan], loss: Fraction) -> _Step:
+        lower, useful = self.trimmed(plans, loss)
+        after = self.backup(self.dynamics, lower.envelope, self.geometry)
+        delta = max(largest_gap(after, lower.envelope, self.geometry).amount, ZERO)
+        return _Step(lower, useful, after, delta, Fraction(rounded(delta * self.effective_horizon, 3, "ROUND_UP")))
+
+    def seeded_step(self, seed: Seed, last: _Step) -> _Step | None:
+        """The seed's graph, unless it is no better than the last, or takes half of the time that is left."""
+        self.is_seeded = True
+        with suppress(LimitError, MemoryError), clock.time_limit(clock.remaining() / 2):
+            if graph := self.folded_seed(seed, last.delta / _SEED_ADVANTAGE):
+                step = self.step(graph, ZERO)
+                if step.width < last.width:
+                    return step
+        self.is_seeded = False
+        return None
+
+    def folded_seed(self, seed: Seed, widest_spread: Fraction) -> list[Plan] | None:
+        """None if a few beliefs already show that the seed is far from a fixed point."""
+        if not isinstance(seed, Guess):
+            seed = Guess(VectorSet(tuple(self.estimate(seed, ZERO)), self.grid), [plan.action for plan in seed])
+        guess = seed.rounded_down(math.ceil(100 / self.resolution))
+        residuals = sampled_residuals(self.dynamics, guess.vectors)
+        if max(residuals) - min(residuals) > widest_spread:
+            return None
+        return fold_guess(self.dynamics, guess, min(residuals) - 1000 * self.resolution, self.geometry)
 
     def improved(self, lower: LowerBound, useful: list[int], better: Stage) -> list[Plan]:
         """The old graph, plus a node for each vector of its backup `better`, plus their folding."""
@@ -141,21 +200,18 @@ def rounds(
     backup: Backup = incremental.backup,
     progress: Callable[[str], None] | None = None,
     is_enough: Callable[[Round], bool] | None = None,
+    seed: Seed | None = None,
 ) -> Iterator[Round]:
     """Ever closer bounds, until they are within `epsilon` or `is_enough` is content with them."""
-    iteration = _Iteration(dynamics, epsilon, geometry)
+    iteration = _Iteration(dynamics, epsilon, geometry, backup)
     best = iteration.first_round()
     yield best
 
-    plans = [repeating(a, a, dynamics.observation_count) for a in dynamics.actions]
-    loss = ZERO
+    step = iteration.step([repeating(a, a, dynamics.observation_count) for a in dynamics.actions], ZERO)
     is_close_enough = False
     extra_rounds = 0
     while True:
-        lower, useful = iteration.trimmed(plans, loss)
-        after = backup(dynamics, lower.envelope, geometry)
-        delta = max(largest_gap(after, lower.envelope, geometry).amount, ZERO)
-        width = Fraction(rounded(delta * iteration.effective_horizon, 3, "ROUND_UP"))
+        lower, useful, after, delta, width = step
         if width <= best.upper.offset:
             best = Round(lower, RaisedEnvelope(lower.envelope, width))
             yield best
@@ -173,6 +229,13 @@ def rounds(
                 return
             extra_rounds += 1
 
+        # Even if the bounds are close enough, a good seed makes them far closer in one round.
+        seeded = None if seed is None else iteration.seeded_step(seed, step)
+        seed = None
+        if seeded is not None:
+            step = seeded
+            continue
+
         # Thinning twice by this much leaves most of the backup's gain, so the rounds converge.
         loss = delta / iteration.effective_horizon / 8
-        plans = iteration.improved(lower, useful, after.thinned(loss, geometry))
+        step = iteration.step(iteration.improved(lower, useful, after.thinned(loss, geometry)), loss)

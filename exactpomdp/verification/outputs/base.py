@@ -8,6 +8,7 @@ from typing import ClassVar, NamedTuple, Self
 from exactpomdp.errors import InputError, TimeLimitError
 from exactpomdp.model.belief import Belief
 from exactpomdp.rational import ONE, Bounds
+from exactpomdp.solvers.exact.seeding import Seed
 from exactpomdp.values.gaps import BoundedGap
 from exactpomdp.verification.options import EQUAL, LOWER, Claim, Options
 from exactpomdp.verification.reference import Reference
@@ -104,6 +105,11 @@ class Output(ABC):
     def beliefs(self) -> Sequence[Belief]:
         """The beliefs at which it is judged, if those are only a few."""
         return ()
+
+    @property
+    def seed(self) -> Seed | None:
+        """What the search for the optimum may start from. It is only a hint."""
+        return None
 
     @property
     def own_thresholds(self) -> tuple[Threshold, ...]:

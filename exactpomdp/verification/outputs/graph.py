@@ -37,6 +37,10 @@ class Graph(Output):
             raise InputError("a plan graph is judged without terminal values")
         return super().terms(options)
 
+    @property
+    def seed(self) -> Sequence[Plan]:
+        return self.plans
+
     def _vectors(self, problem: Problem) -> VectorSet:
         if not (self._evaluated and self._evaluated[0][0] is problem):
             vectors = VectorSet.of(evaluation.node_vectors(problem.dynamics, self.plans, problem.objective))

@@ -10,6 +10,7 @@ from exactpomdp.clock import checkpoint, timely
 from exactpomdp.model.belief import Belief
 from exactpomdp.model.pomdp import POMDP
 from exactpomdp.rational import ZERO, Bounds, Vector, dense
+from exactpomdp.solvers.exact.seeding import Guess
 from exactpomdp.values.gaps import BoundedGap
 from exactpomdp.values.vectors import VectorSet
 from exactpomdp.verification.outputs.base import Criterion, Measurements, Output
@@ -41,6 +42,10 @@ class Vectors(Output):
         """The one sheet, if every vector covers every state."""
         first, *others = self.sheets
         return first if not others and len(first.states) == self.state_count else None
+
+    @property
+    def seed(self) -> Guess | None:
+        return None if self.whole is None else Guess(self.whole.vectors, self.whole.actions)
 
     @property
     def has_actions(self) -> bool:
