@@ -35,7 +35,7 @@ def points(value=1, belief=None):
     backups = [[[0, [[[0], "1"]]]] for _ in range(2)]
     listed = [[0, [0, 1], "1 1", "8 8", [], backups], [0, [0, 1], "2 2", "16 16", [[[0], "4"]], [None, None]]]
     proof = {"floor": ["0 0"], "corners": [["8 4", "4 8"]], "points": listed, "first": [[[[0], "1"]]]}
-    return claim("point-bound", None, value, belief, unit="4", share_unit="2", **proof)
+    return claim("point-bound", None, value, belief, unit="4", share_unit="2", first_scale="1", **proof)
 
 
 def finite_points(value="3/4"):
@@ -43,7 +43,7 @@ def finite_points(value="3/4"):
     listed = [[1, [0, 1], "1 1", "4 4", [], [[], []]], [2, [0, 1], "1 1", "6 6", [], backups]]
     corners = [["4 0", "0 4"], ["6 2", "2 6"]]
     proof = {"floor": ["0 0", "0 0"], "corners": corners, "points": listed, "first": [[[[1], "1"]]]}
-    return claim("point-bound", 2, value, unit="4", share_unit="2", **proof)
+    return claim("point-bound", 2, value, unit="4", share_unit="2", first_scale="1", **proof)
 
 
 def sentences(model, *claims):
@@ -132,7 +132,7 @@ def test_a_q_below_the_floor_cannot_feed_on_excess_mass():
     """The optimum is 0. A point with q = -1 that follows four times itself would satisfy its backup."""
     listed = [[0, [0], "1", "-1", [], [[[0, [[[0], "4"]]]]]]]
     proof = {"floor": ["0"], "corners": [["0"]], "points": listed, "first": [[[[0], "1"]]]}
-    false = claim("point-bound", None, -1, unit="1", share_unit="1", **proof)
+    false = claim("point-bound", None, -1, unit="1", share_unit="1", first_scale="1", **proof)
     assert failure(still_model([[0]], "1/2"), false) == "claims[0], point 0: a q is below the floor"
 
 
@@ -211,6 +211,8 @@ SPOILED = [
     (finite_policy, "proof nodes", [[0, 0, [], None], [0, 0, [0], None], [0, 0, [0, 1], None]], "different numbers"),
     (points, "value", str(1 - TINY), "below the bound that the first mixtures give"),
     (points, "proof share_unit", "0", "positive whole"),
+    (points, "proof first_scale", "0", "positive whole"),
+    (points, "proof first_scale", "2", "below the bound"),
     (points, "proof floor", ["0 0", "0 0"], "a list of 1"),
     (points, "proof floor 0", "1 0", "floor is above what action 1 earns"),
     (points, "proof floor 0", "0 1", "floor is above what action 0 earns"),

@@ -163,6 +163,7 @@ class Twin:
         proof = {
             "unit": str(UNIT),
             "share_unit": str(SHARE_UNIT),
+            "first_scale": "1",
             "floor": [integers(lows) for lows, _ in stated],
             "corners": [[integers(corner) for corner in corners] for _, corners in stated],
             "points": points,

@@ -259,6 +259,7 @@ class PointBound(NamedTuple):
     levels: list[Level]  # by number; for a finite horizon, level 0 is all zero
     points: list[Point]
     first: list[list[PointMixture]]  # by part of the belief
+    first_scale: int  # each part is multiplied by this, which brings it to the size of the points' whole weights
 
 
 VectorClaim: TypeAlias = FiniteOptimum | LowerBound | UpperBound | Minimal
@@ -663,8 +664,8 @@ def read_levels(floors: object, corners: object, model: Model, horizon: int | No
 def read_point_bound(item: object, model: Model, where: str) -> PointBound:
     _, horizon, belief, value, proof = read_fields(item, "kind horizon belief value proof", where)
     here = f"{where}.proof"
-    fields = read_fields(proof, "unit share_unit floor corners points first", here)
-    unit, share_unit, floors, corners, written_points, first = fields
+    fields = read_fields(proof, "unit share_unit floor corners points first first_scale", here)
+    unit, share_unit, floors, corners, written_points, first, first_scale = fields
     problem = read_problem(horizon, belief, model, where)
     points = entries(written_points, None, f"{here}.points")
     return PointBound(
@@ -676,6 +677,7 @@ def read_point_bound(item: object, model: Model, where: str) -> PointBound:
         levels=read_levels(floors, corners, model, problem.horizon, here),
         points=[read_point(entry, model, problem.horizon, len(points), place) for entry, place in points],
         first=[read_point_mixtures(part, len(points), place) for part, place in entries(first, None, f"{here}.first")],
+        first_scale=read_unit(first_scale, f"{here}.first_scale"),
     )
 
 
@@ -1617,9 +1619,9 @@ def prove_point_bound(claim: PointBound, model: Model, dynamics: Dynamics) -> No
     total = 0
     for part, mixtures in zip(parts, claim.first, strict=True):
         require_level(claim, mixtures, top, here)
-        weights = dict(row_over(part, belief_unit))
+        weights = dict(row_over(part, belief_unit * claim.first_scale))
         total += max(rule_interpolation(point_set, top, weights, belief_unit, mixtures))
-    is_above = claim.value >= Fraction(total, claim.unit * claim.share_unit * belief_unit)
+    is_above = claim.value >= Fraction(total, claim.unit * claim.share_unit * belief_unit * claim.first_scale)
     require(is_above, f"{claim.where}.value", "it is below the bound that the first mixtures give")
 
 
