@@ -35,10 +35,12 @@ from exactpomdp.solvers.exact.recursion import value
 from exactpomdp.solvers.stopping import Interrupted
 from exactpomdp.solving import blind_bound, exhaustive, qmdp_bound, solve
 from exactpomdp.values.mdp_solution import MDPSolution
+from exactpomdp.values.proved_bounds import ProvedBounds
 from exactpomdp.values.solutions import FiniteSolution, InfiniteSolution
 
 if TYPE_CHECKING:
     from exactpomdp import checker, teach, testing  # noqa: F401
+    from exactpomdp.bounding import bounds
     from exactpomdp.verification.pipeline import verify
     from exactpomdp.verification.report import Report
 
@@ -58,9 +60,11 @@ __all__ = [
     "NotExactError",
     "PlanGraph",
     "PolicyTree",
+    "ProvedBounds",
     "Report",
     "UndecidableError",
     "blind_bound",
+    "bounds",
     "certificate",
     "compare",
     "dumps",
@@ -92,11 +96,12 @@ __all__ = [
 
 def __getattr__(name: str) -> object:
     """The parts that solving does not need are imported when they are first used."""
-    if name in ("verify", "Report"):
+    if name in ("bounds", "verify", "Report"):
+        from exactpomdp.bounding import bounds
         from exactpomdp.verification.pipeline import verify
         from exactpomdp.verification.report import Report
 
-        globals().update(verify=verify, Report=Report)
+        globals().update(bounds=bounds, verify=verify, Report=Report)
         return globals()[name]
     if name == "checker":
         import exactpomdp.checker

@@ -58,6 +58,10 @@ class TimeLimitError(LimitError):
     """The time allowed has run out."""
 
 
+class UnprovedError(LimitError):
+    """What a search in floats proposed does not prove a bound."""
+
+
 class NotExactError(ExactPOMDPError):
     """An exact value was asked of a result that holds only bounds."""
 

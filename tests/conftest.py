@@ -37,7 +37,7 @@ def cli(capsys, tmp_path, monkeypatch):
 @pytest.fixture(scope="module")
 def always_filter():
     """Sends even the smallest contest through the float filter."""
-    assert loading.load_filter()
+    assert loading.FILTER.load()
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(scheduling, "_TOO_SMALL_TO_PACK", 0)
         yield

@@ -236,7 +236,7 @@ def test_force_does_not_let_a_stopped_run_replace_a_finished_one(cli):
 
 def test_an_earlier_result_is_recognised_without_loading_it(cli, monkeypatch):
     cli(*SOLVE, "-o", "again")
-    monkeypatch.setattr(outputs, "load_solution", lambda path: pytest.fail("it was loaded"))
+    monkeypatch.setattr(outputs.stored, "load_solution", lambda path: pytest.fail("it was loaded"))
     assert cli("solve", "tiger", "--horizon", 1, "-o", "again").status == 0
     assert ep.load_solution("again.json").value() == -1
 

@@ -19,7 +19,7 @@ import sys, exactpomdp as ep
 from exactpomdp.geometry.filter import loading
 points = [(i, j, 37 - i - j) for i in range(38) for j in range(38 - i)]
 kept = ep.prune([[74 * x - sum(y * y for y in p) for x in p] for p in points]).kept
-print(len(kept) == len(points), loading.has_been_tried(), loading.load_filter())
+print(len(kept) == len(points), loading.FILTER.has_been_tried, loading.FILTER.load())
 """
 
 
@@ -69,7 +69,7 @@ def test_without_numba_the_exact_path_answers():
 
 
 def test_a_truncated_cache_is_made_anew(tmp_path):
-    assert loading.load_filter()
+    assert loading.FILTER.load()
     shutil.copytree(ROOT / "exactpomdp", tmp_path / "exactpomdp")
     cache = list(Path(tmp_path).rglob("*.nb[ic]"))
     if not cache:

@@ -28,12 +28,12 @@ def now(monkeypatch):
 
 def test_a_phase_gets_its_share_and_passes_on_the_rest(now):
     with clock.time_limit(120):
-        time = budget.Budget([budget.REFERENCE, budget.JUDGING, budget.GREEDY])
-        with time.spend_on(budget.REFERENCE):
+        time = budget.Budget([budget.PROBING, budget.SETTLING, budget.GREEDY])
+        with time.spend_on(budget.PROBING):
             assert clock.remaining() == 60
             now.seconds += 30
-        with time.spend_on(budget.JUDGING):
-            assert clock.remaining() == 30
+        with time.spend_on(budget.SETTLING):
+            assert clock.remaining() == 60
         with time.spend_on(budget.GREEDY):
             assert clock.remaining() == 90
 

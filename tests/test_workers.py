@@ -29,7 +29,7 @@ class Counting:
 
 @pytest.fixture
 def small_tasks(monkeypatch):
-    loading.load_filter()
+    loading.FILTER.load()
     monkeypatch.setattr(scheduling, "_FILTERED_TASK", 20_000)
     monkeypatch.setattr(scheduling, "_EXACT_TASK", 20_000)
 

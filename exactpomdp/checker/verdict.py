@@ -1,5 +1,6 @@
 """Checking a certificate from Python."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,6 +11,8 @@ from exactpomdp.errors import FormatError
 from exactpomdp.files import FilePath, read_text
 from exactpomdp.model.pomdp import POMDP
 from exactpomdp.rational import ZERO, brief, sparse
+
+SAVED_BOUNDS = "exactpomdp-bounds"  # as in formats/saved_bounds.py, which would bring the solvers in
 
 
 @dataclass(frozen=True)
@@ -79,7 +82,8 @@ def _first_difference(theirs: kernel.Model, ours: kernel.Model) -> str | None:
     return None
 
 
-def _mismatch(stated: kernel.Model, given: kernel.Model) -> str | None:
+def mismatch(stated: kernel.Model, model: POMDP) -> str | None:
+    given = _as_record(model)
     names = {
         "states": (stated.states, given.states),
         "actions": (stated.actions, given.actions),
@@ -96,11 +100,26 @@ def differing_number(other: POMDP, model: POMDP) -> str | None:
     return _first_difference(_as_record(other), _as_record(model))
 
 
+def holds_certificate(text: str) -> bool:
+    """Whether this begins as we write a certificate, or saved bounds."""
+    return re.match(rf'\s*{{\s*"format":\s*"({kernel.FORMAT}|{SAVED_BOUNDS})"', text) is not None
+
+
+def certificate_in(text: str) -> object:
+    """The JSON of a certificate, or of the one within saved bounds."""
+    data = kernel.decode(text)
+    if not isinstance(data, dict) or data.get("format") != SAVED_BOUNDS:
+        return data
+    if data.get("version") != 1:
+        raise kernel.Refused("its version is unknown: this release reads saved bounds of version 1")
+    return data.get("certificate")
+
+
 def check(certificate: FilePath | dict[str, Any], model: POMDP | None = None) -> CheckResult:
     """Run the kernel on a file or on JSON data. With `model`, the certificate must also be about it."""
     source = "" if isinstance(certificate, dict) else str(Path(certificate))
     try:
-        data = certificate if isinstance(certificate, dict) else kernel.decode(read_text(certificate))
+        data = certificate if isinstance(certificate, dict) else certificate_in(read_text(certificate))
         parsed = kernel.parse(data)
         claims = kernel.check(parsed)
     except kernel.Refused as error:
@@ -109,7 +128,7 @@ def check(certificate: FilePath | dict[str, Any], model: POMDP | None = None) ->
         return CheckResult(failure=str(error))
     if model is None:
         return CheckResult(tuple(claims))
-    difference = _mismatch(parsed.model, _as_record(model))
+    difference = mismatch(parsed.model, model)
     if difference is not None:
         return CheckResult(failure=f"model: the certificate is about another model: {difference}")
     return CheckResult((*claims, "The certificate's model is the one given."))

@@ -48,12 +48,15 @@ def _add_model(command: ArgumentParser) -> None:
     _add_reading(command)
 
 
-def _add_problem(command: ArgumentParser, time_limit: float | None = None, needs_horizon: bool = False) -> None:
+def _add_problem(
+    command: ArgumentParser, time_limit: float | None = None, needs_horizon: bool = False, takes_terminal: bool = True
+) -> None:
     _add_model(command)
     add = command.add_argument
     steps = "the number of steps" + ("" if needs_horizon else "; without it, the infinite horizon")
     add("--horizon", type=whole, metavar="H", required=needs_horizon, help=steps)
-    add("--terminal-values", metavar="FILE", help="an .alpha file of the rewards after the last step")
+    if takes_terminal:
+        add("--terminal-values", metavar="FILE", help="an .alpha file of the rewards after the last step")
     limit = "stop after this long" + ("" if time_limit is None else f" ({time_limit:g})")
     add("--time-limit", type=seconds, default=time_limit, metavar="SECONDS", help=limit)
 
@@ -117,6 +120,22 @@ def _solve(command: ArgumentParser) -> None:
     _add_force(command)
 
 
+def _bounds(command: ArgumentParser) -> None:
+    from exactpomdp.cli import bounding
+
+    command.set_defaults(handler=bounding.bounds)
+    _add_problem(command, _USUAL_TIME_LIMIT, takes_terminal=False)
+    _add_belief(command)
+    _add_json(command)
+    add = command.add_argument
+    add("--gap", type=number, metavar="G", help="stop once the bounds are this close")
+    add("--from", dest="start_from", metavar="FILE", help="start from a solver's output, or from saved bounds")
+    add("--jobs", type=whole, default=1, metavar="N", help="how many cores to use")
+    add("-o", "--output", metavar="PREFIX", help="write the policy as PREFIX.alpha and PREFIX.pg, and PREFIX.json")
+    add("--certificate", metavar="FILE", help="write a proof that the check command accepts")
+    _add_force(command)
+
+
 def _value(command: ArgumentParser) -> None:
     from exactpomdp.cli import solving
 
@@ -128,13 +147,17 @@ def _value(command: ArgumentParser) -> None:
 
 def _verify(command: ArgumentParser) -> None:
     from exactpomdp.cli import judging
-    from exactpomdp.verification.options import READINGS
+    from exactpomdp.verification.options import READINGS, SCOPES
 
     command.set_defaults(handler=judging.verify)
     _add_problem(command, _USUAL_TIME_LIMIT)
     _add_terms(command)
     add = command.add_argument
     add("file", metavar="FILE", help="an .alpha, .pg, .policy or .json file")
+    add("--scope", choices=SCOPES, help="where to judge it (default: start for a point-based policy, else simplex)")
+    add("--upper-bound", type=number, metavar="U", help="also judge the upper bound that the solver printed")
+    add("--certificate", metavar="FILE", help="write the proof of the bounds behind the verdict")
+    _add_force(command)
     add("--reading", choices=READINGS, help="judge under one reading of rows that miss 1")
     add("--greedy", type=whole, metavar="H", help="also give the value and regret of its policy over H steps")
     add("--cause-time", type=seconds, default=10.0, metavar="SECONDS", help="time to look for causes (10)")
@@ -145,6 +168,7 @@ def _check(command: ArgumentParser) -> None:
 
     command.set_defaults(handler=judging.check)
     _add_reading(command)
+    _add_belief(command)
     _add_json(command)
     command.add_argument("certificate", nargs="?", metavar="CERTIFICATE")
     command.add_argument("--model", metavar="MODEL", help="confirm that the proof is about this model")
@@ -202,6 +226,7 @@ def _convert(command: ArgumentParser) -> None:
 _COMMANDS: dict[str, tuple[Callable[[ArgumentParser], None], str]] = {
     "show": (_show, "print the model as it was understood"),
     "solve": (_solve, "find the optimal value function"),
+    "bounds": (_bounds, "prove bounds on the optimum at one belief, for models too large to solve"),
     "value": (_value, "find the value and Q-values at one belief"),
     "verify": (_verify, "judge another solver's output"),
     "check": (_check, "check a certificate, or the paper's tiger"),

@@ -52,6 +52,12 @@ def load_pomdp(options: Namespace) -> POMDP:
     return model
 
 
+def load_pomdp_at_belief(options: Namespace) -> POMDP:
+    """The model, started at --belief if that is given."""
+    model = load_pomdp(options)
+    return model if options.belief is None else model.with_start(read_belief(options.belief, model))
+
+
 def load_terminal(options: Namespace, model: Model) -> list[Vector] | None:
     if options.terminal_values is None:
         return None

@@ -6,8 +6,11 @@ from typing import Any
 
 from exactpomdp import clock
 from exactpomdp.cli import console, inputs
+from exactpomdp.cli.outputs import check_outputs
 from exactpomdp.cli.progress import Progress
 from exactpomdp.errors import InputError
+from exactpomdp.files import write_atomically
+from exactpomdp.provers.claims import layout
 from exactpomdp.rational import exact, pretty
 from exactpomdp.verification import pipeline
 
@@ -22,6 +25,7 @@ def _given(options: Namespace, *names: str) -> dict[str, Any]:
 def verify(options: Namespace) -> int:
     with clock.time_limit(options.time_limit):
         model = inputs.load_pomdp(options)
+        check_outputs([options.certificate], [options.model, options.file, options.terminal_values], options.force)
         with Progress("reading the output") as progress:
             report = pipeline.verify(
                 model,
@@ -30,8 +34,11 @@ def verify(options: Namespace) -> int:
                 terminal=inputs.load_terminal(options, model),
                 time_limit=None,
                 progress=progress,
-                **_given(options, "reading", "greedy", "cause_time", *_TERMS),
+                certify=options.certificate is not None,
+                **_given(options, "reading", "greedy", "cause_time", "scope", "upper_bound", *_TERMS),
             )
+    if report.certificate is not None:
+        write_atomically(options.certificate, layout(report.certificate) + "\n", force=options.force)
     console.emit(options, report.to_json, lambda: report)
     return console.STATUS[report.verdict]
 
@@ -41,11 +48,13 @@ def check(options: Namespace) -> int:
 
     if options.tiger == (options.certificate is not None):
         raise InputError("give either a certificate or --tiger")
-    if options.model is None and (options.discount is not None or options.as_written or options.final):
+    if options.model is None and (
+        options.discount is not None or options.as_written or options.final or options.belief
+    ):
         if not options.tiger:
-            raise InputError("--discount, --as-written and --final describe --model, which was not given")
+            raise InputError("--discount, --as-written, --final and --belief describe --model, which was not given")
         options.model = "tiger"
-    model = None if options.model is None else inputs.load_pomdp(options)
+    model = None if options.model is None else inputs.load_pomdp_at_belief(options)
     with Progress("checking"):
         verdict = checker.check_tiger(model) if options.tiger else checker.check(options.certificate, model)
 

@@ -6,22 +6,27 @@ import os
 import re
 from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import ClassVar
 
 from exactpomdp import clock
 from exactpomdp.cli.console import notice
 from exactpomdp.errors import FormatError, InputError, LimitError
-from exactpomdp.files import MAX_BYTES, check_writable, write_atomically
+from exactpomdp.files import MAX_BYTES, check_writable, read_text, write_atomically
+from exactpomdp.formats import saved_bounds, stored
 from exactpomdp.formats.alpha import alpha_text
 from exactpomdp.formats.pg import pg_text
-from exactpomdp.formats.stored import load_solution, solution_text
+from exactpomdp.provers.claims import model_digest
 from exactpomdp.solvers.stopping import AnySolution
 from exactpomdp.values.mdp_solution import MDPSolution
+from exactpomdp.values.proved_bounds import ProvedBounds
 from exactpomdp.values.solutions import FiniteSolution, InfiniteSolution
 
 # The files that go with a POMDP's PREFIX.json. They bear no mark of ours, but the JSON determines them.
 _COMPANIONS: dict[str, Callable[[FiniteSolution | InfiniteSolution], str]] = {".alpha": alpha_text, ".pg": pg_text}
 # PREFIX.json notes the digests of all the files just after its version. Its own is of the text without that note.
-_HEAD = re.compile(rb'(\{"format":"exactpomdp-solution","version":\d+,)(?:"digests":(\{[^}]*\}),)?')
+_HEAD = re.compile(
+    rb'(\{"format":"(?:exactpomdp-solution|exactpomdp-bounds)","version":\d+,)(?:"digests":(\{[^}]*\}),)?'
+)
 _DIGEST = re.compile(r'"(\.\w+)":"(\w+)"')
 _SECONDS_TO_COMPARE = 2
 
@@ -38,28 +43,31 @@ def check_outputs(outputs: Sequence[str | None], inputs: Sequence[str | None], f
         taken.add(os.path.realpath(path))
 
 
-class SolutionFiles:
+class _PrefixFiles:
     """PREFIX.json and its companions. The user named none of them in full."""
 
-    def __init__(self, prefix: str, is_mdp: bool, force: bool) -> None:
+    command: ClassVar[str]
+    format_name: ClassVar[str]
+
+    def __init__(self, prefix: str, companions: Sequence[str], force: bool) -> None:
         if os.path.basename(prefix) in ("", ".", ".."):
             example = os.path.join(prefix, "out")
             raise InputError(f"--output needs a name for its files, not just a folder: try --output {example}")
         self._prefix = prefix
-        self._is_mdp = is_mdp
+        self._suffixes = (".json", *companions)
         self._force = force
-        self._companions = {} if is_mdp else _COMPANIONS
 
     @property
     def paths(self) -> list[str]:
-        return [self._prefix + suffix for suffix in (".json", *self._companions)]
+        return [self._prefix + suffix for suffix in self._suffixes]
 
     def refuse_strangers(self) -> None:
         """Any of the files that exists must be our own earlier output, as we left it."""
         with clock.grace():
             stranger = self._stranger()
         if stranger is not None:
-            raise _kept(stranger)
+            advice = "choose another name, or use --force"
+            raise InputError(f"{stranger} exists and is not an earlier output of {self.command}: {advice}")
 
     def _stranger(self) -> str | None:
         existing = [path for path in self.paths if os.path.exists(path)]
@@ -68,76 +76,118 @@ class SolutionFiles:
         digests = self._recorded_digests()
         if digests is None:
             return existing[0]
-        for suffix in self._companions:
+        for suffix in self._suffixes[1:]:
             path = self._prefix + suffix
             if path in existing and _digest(_content(path)) != digests.get(suffix):
                 return path
         return None
 
     def _recorded_digests(self) -> dict[str, str] | None:
-        """What the companions of PREFIX.json hold, or None if that is not a solution as we saved it.
-
-        A large solution is slow to load, so only one without a note of digests is loaded.
-        """
+        """What the companions of PREFIX.json hold, or None if that is not as this command saved it."""
         content = _content(self._prefix + ".json")
         head = _HEAD.match(content)
-        if head is not None and head[2] is not None:
-            digests = dict(_DIGEST.findall(head[2].decode(errors="replace")))
-            return digests if _digest(head[1] + content[head.end() :]) == digests.get(".json") else None
+        if head is None or head[2] is None:
+            return self._digests_without_a_note()
+        digests = dict(_DIGEST.findall(head[2].decode(errors="replace")))
+        is_ours = self.format_name.encode() in head[1] and _digest(head[1] + content[head.end() :]) == digests.get(
+            ".json"
+        )
+        return digests if is_ours else None
+
+    def _digests_without_a_note(self) -> dict[str, str] | None:
+        return None
+
+    def _write_beside(self, contents: dict[str, bytes], word: str, reason: str) -> None:
+        number = 1
+        while any(os.path.lexists(f"{self._prefix}-{word}-{number}{suffix}") for suffix in self._suffixes):
+            number += 1
+        _write(f"{self._prefix}-{word}-{number}", contents, force=False)
+        notice(f"{reason}: this run is in {self._prefix}-{word}-{number}.json")
+
+    def _keep_earlier(self) -> None:
+        notice(f"{self._prefix}.json already holds at least as much as this run found, so it is kept")
+
+
+class SolutionFiles(_PrefixFiles):
+    command = "solve"
+    format_name = stored.FORMAT
+
+    def __init__(self, prefix: str, is_mdp: bool, force: bool) -> None:
+        super().__init__(prefix, () if is_mdp else tuple(_COMPANIONS), force)
+
+    def _digests_without_a_note(self) -> dict[str, str] | None:
+        """A large solution is slow to load, so only one without a note of digests is loaded."""
         earlier = self._earlier()
         if earlier is None:
             return None
-        return {suffix: _digest(content) for suffix, content in self._companion_contents(earlier).items()}
+        return {suffix: _digest(content) for suffix, content in _companion_contents(earlier).items()}
 
     def _earlier(self) -> AnySolution | None:
         try:
-            return load_solution(self._prefix + ".json")
+            return stored.load_solution(self._prefix + ".json")
         except FormatError:
             return None
-
-    def _companion_contents(self, solution: AnySolution) -> dict[str, bytes]:
-        if isinstance(solution, MDPSolution):
-            return {}
-        return {suffix: text_of(solution).encode() for suffix, text_of in self._companions.items()}
 
     def save(self, solution: AnySolution) -> None:
         """A run that stopped early never replaces an earlier result, unless it holds all of that and more."""
         saved = self._prefix + ".json"
+        contents = {".json": stored.solution_text(solution).encode(), **_companion_contents(solution)}
         if stranger := self._stranger():
-            self._save_beside(solution, "new", f"{stranger} appeared during this run and is kept")
+            self._write_beside(contents, "new", f"{stranger} appeared during this run and is kept")
             return
         try:
             with clock.time_limit(_SECONDS_TO_COMPARE):
                 earlier = self._earlier() if solution.status == "stopped" and os.path.exists(saved) else None
         except LimitError:
-            self._save_beside(solution, "stopped", f"{saved} holds a large earlier result and is kept")
+            self._write_beside(contents, "stopped", f"{saved} holds a large earlier result and is kept")
             return
-        if earlier is None:
-            self._write(solution)
-        elif not _is_same_problem(solution, earlier):
-            self._save_beside(solution, "stopped", f"{saved} holds the answer to another problem and is kept")
-        elif _goes_further(solution, earlier):
-            self._write(solution)
+        if earlier is not None and not _is_same_problem(solution, earlier):
+            self._write_beside(contents, "stopped", f"{saved} holds the answer to another problem and is kept")
+        elif earlier is None or _goes_further(solution, earlier):
+            _write(self._prefix, contents, self._force)
         else:
-            notice(f"{saved} already holds at least as much as this run found, so it is kept")
+            self._keep_earlier()
 
-    def _save_beside(self, solution: AnySolution, word: str, reason: str) -> None:
-        number = 1
-        while True:
-            spare = SolutionFiles(f"{self._prefix}-{word}-{number}", self._is_mdp, force=False)
-            if not any(map(os.path.lexists, spare.paths)):
-                break
-            number += 1
-        spare._write(solution)
-        notice(f"{reason}: this run is in {spare.paths[0]}")
 
-    def _write(self, solution: AnySolution) -> None:
-        contents = {".json": solution_text(solution).encode(), **self._companion_contents(solution)}
-        digests = {suffix: _digest(content) for suffix, content in contents.items()}
-        note = b'"digests":' + json.dumps(digests, separators=(",", ":")).encode() + b","
-        contents[".json"] = _HEAD.sub(lambda head: head[1] + note, contents[".json"], count=1)
-        for suffix, content in contents.items():
-            write_atomically(self._prefix + suffix, content, force=self._force)
+class BoundsFiles(_PrefixFiles):
+    command = "bounds"
+    format_name = saved_bounds.FORMAT
+
+    def __init__(self, prefix: str, force: bool) -> None:
+        super().__init__(prefix, tuple(_COMPANIONS), force)
+
+    def save(self, result: ProvedBounds, certificate: str) -> None:
+        """Without --force, only closer bounds on the same problem replace earlier ones."""
+        saved, problem = self._prefix + ".json", f"{model_digest(result.model)}h{result.horizon}"
+        contents = {
+            ".json": saved_bounds.bounds_text(result, problem, certificate).encode(),
+            ".alpha": saved_bounds.bounds_alpha_text(result).encode(),
+            ".pg": pg_text(result.graph).encode(),
+        }
+        if stranger := self._stranger():
+            self._write_beside(contents, "new", f"{stranger} appeared during this run and is kept")
+            return
+        earlier = None if self._force or not os.path.exists(saved) else saved_bounds.read_head(read_text(saved))
+        if earlier is not None and earlier.problem != problem:
+            self._write_beside(contents, "new", f"{saved} holds the bounds of another problem and is kept")
+        elif earlier is None or result.width <= earlier.width:
+            _write(self._prefix, contents, self._force)
+        else:
+            self._keep_earlier()
+
+
+def _companion_contents(solution: AnySolution) -> dict[str, bytes]:
+    if isinstance(solution, MDPSolution):
+        return {}
+    return {suffix: text_of(solution).encode() for suffix, text_of in _COMPANIONS.items()}
+
+
+def _write(prefix: str, contents: dict[str, bytes], force: bool) -> None:
+    digests = {suffix: _digest(content) for suffix, content in contents.items()}
+    note = b'"digests":' + json.dumps(digests, separators=(",", ":")).encode() + b","
+    noted = {**contents, ".json": _HEAD.sub(lambda head: head[1] + note, contents[".json"], count=1)}
+    for suffix, content in noted.items():
+        write_atomically(prefix + suffix, content, force=force)
 
 
 def _digest(content: bytes) -> str:
@@ -150,10 +200,6 @@ def _content(path: str) -> bytes:
         return Path(path).read_bytes() if os.path.getsize(path) <= MAX_BYTES else b""
     except OSError:
         return b""
-
-
-def _kept(path: str) -> InputError:
-    return InputError(f"{path} exists and is not an earlier output of solve: choose another name, or use --force")
 
 
 def _is_same_problem(new: AnySolution, earlier: AnySolution) -> bool:

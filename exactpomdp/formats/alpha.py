@@ -1,6 +1,6 @@
 """pomdp-solve's `.alpha` files: for each vector, its action and its values."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from decimal import MAX_EMAX, MIN_EMIN, ROUND_FLOOR, ROUND_HALF_EVEN, Context, Decimal
 from functools import cache
 from typing import NamedTuple
@@ -98,7 +98,12 @@ def alpha_text(solution: FiniteSolution | InfiniteSolution) -> str:
         vectors, actions = solution.lower.node_vectors, [plan.action for plan in solution.lower.plans]
     else:
         vectors, actions = solution.stage, [tied[0].action if tied else 0 for tied in solution.stage.plans]
-    rounding = ROUND_HALF_EVEN if solution.is_exact else ROUND_FLOOR
+    return vectors_text(vectors, actions, solution.is_exact)
+
+
+def vectors_text(vectors: VectorSet, actions: Sequence[int], is_exact: bool) -> str:
+    """Vectors that are not exact are a lower bound, and are rounded down."""
+    rounding = ROUND_HALF_EVEN if is_exact else ROUND_FLOOR
     context = Context(prec=_DIGITS, rounding=rounding, Emax=MAX_EMAX, Emin=MIN_EMIN)
     denominator = Decimal(vectors.denominator)
 

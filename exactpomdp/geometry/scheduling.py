@@ -60,8 +60,8 @@ class Scheduler:
         if not self.floats or width > min(_MOST_STATES, _MOST_STATES_PER_VECTOR * len(contest.vectors)):
             return contest
         self._work += questions * _cost(contest)
-        is_worth_loading = self._earlier_work + self._work * self._repeats > LOAD_AFTER or loading.has_been_tried()
-        if is_small or not is_worth_loading or not loading.load_filter():
+        is_worth_loading = self._earlier_work + self._work * self._repeats > LOAD_AFTER or loading.FILTER.has_been_tried
+        if is_small or not is_worth_loading or not loading.FILTER.load():
             return contest
         from exactpomdp.geometry.filter.arrays import Filter
 

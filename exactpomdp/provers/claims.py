@@ -1,7 +1,8 @@
 """A certificate: the model, and one claim of each kind that a solution supports."""
 
+import hashlib
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from fractions import Fraction
 from itertools import pairwise
 from typing import Any, TypeAlias
@@ -14,8 +15,10 @@ from exactpomdp.geometry import Geometry
 from exactpomdp.model.pomdp import POMDP
 from exactpomdp.policy.plan import Plan
 from exactpomdp.provers.evidence import Evidence, Json, UnprovableError
+from exactpomdp.provers.point_claims import point_bound, policy_bound
 from exactpomdp.rational import Row, text, texts
 from exactpomdp.solving import solve_whole
+from exactpomdp.values.proved_bounds import Proofs, ProvedBounds
 from exactpomdp.values.solutions import FiniteSolution, InfiniteSolution
 from exactpomdp.values.vectors import VectorSet
 
@@ -23,8 +26,10 @@ from exactpomdp.values.vectors import VectorSet
 FORMAT = "exactpomdp-certificate"
 VERSION = 2
 MAX_PRODUCTS = 2_000_000
+_COMPACT = json.JSONEncoder(separators=(",", ":"))
 
 Claim: TypeAlias = dict[str, Json]
+Provable: TypeAlias = FiniteSolution | InfiniteSolution | ProvedBounds
 
 
 def check_size(model: POMDP) -> None:
@@ -122,40 +127,70 @@ def _minimal(vectors: VectorSet, evidence: Evidence) -> Claim:
     return {"kind": "minimal", "vectors": _vectors(vectors), "proof": {"witnesses": evidence.witnesses(vectors)}}
 
 
-def certificate(solution: FiniteSolution | InfiniteSolution, *, floats: bool = True) -> dict[str, Any]:
-    """The certificate as JSON data. For unpruned sets, it is about their minimal subsets."""
+def solution_claims(solution: FiniteSolution | InfiniteSolution, floats: bool = True) -> list[Claim]:
     solution = minimal(solution, floats)
-    model = solution.model
-    check_size(model)
-    evidence = Evidence(model, Geometry(floats))
+    evidence = Evidence(solution.model, Geometry(floats))
     if isinstance(solution, FiniteSolution):
         claims = [_finite_optimum(solution, evidence)]
     else:
         claims = [_lower_bound(solution), _upper_bound(solution, evidence)]
-    claims.append(_minimal(solution.stage, evidence))
+    return [*claims, _minimal(solution.stage, evidence)]
+
+
+def certificate_of(model: POMDP, claims: list[Claim]) -> dict[str, Any]:
     faces = {} if model.offered is None else {"faces": list(map(list, model.faces))}
     return {"format": FORMAT, "version": VERSION, "model": _model(model), **faces, "claims": claims}
 
 
-def _layout(item: Json) -> str:
-    """JSON with a line for each field of an object, and for each entry of the lists `claims` and `proof`."""
+def certificate(solution: Provable, *, floats: bool = True) -> dict[str, Any]:
+    """As JSON data. For unpruned sets, the certificate is about their minimal subsets."""
+    return listed(_certificate(solution, floats))
+
+
+def _certificate(solution: Provable, floats: bool) -> dict[str, Any]:
+    expect(solution, Provable, "a POMDP's solution, or bounds")
+    check_size(solution.model)
+    evidence = solution.evidence if isinstance(solution, ProvedBounds) else solution
+    if isinstance(evidence, Proofs):
+        claims = [policy_bound(evidence.policy, solution.horizon), point_bound(evidence.points, solution.horizon)]
+    else:
+        claims = solution_claims(evidence, floats)
+    return certificate_of(solution.model, claims)
+
+
+def listed(data: dict[str, Any]) -> dict[str, Any]:
+    """The certificate with lists in place of the iterators that large proofs have."""
+    for claim in data["claims"]:
+        if isinstance(claim["proof"], dict):
+            claim["proof"] = {
+                key: list(part) if isinstance(part, Iterator) else part for key, part in claim["proof"].items()
+            }
+    return data
+
+
+def layout(item: Json) -> str:
+    """JSON with a line for each field of an object, and for each entry of `claims`, of `proof` and of an iterator."""
     if not isinstance(item, dict):
-        return json.dumps(item, separators=(",", ":"))
+        return _COMPACT.encode(item)
     lines = []
     for key, part in item.items():
-        if key in ("claims", "proof") and isinstance(part, list):
-            entries = ",\n".join(_layout(entry) for entry in part)
+        if isinstance(part, Iterator) or (key in ("claims", "proof") and isinstance(part, list)):
+            entries = ",\n".join(layout(entry) for entry in part)
             lines.append(f'"{key}": [\n{entries}\n]')
         else:
-            lines.append(f'"{key}": {_layout(part)}')
+            lines.append(f'"{key}": {layout(part)}')
     return "{\n" + ",\n".join(lines) + "\n}"
 
 
-def certificate_text(solution: FiniteSolution | InfiniteSolution, *, floats: bool = True) -> str:
-    return _layout(certificate(solution, floats=floats)) + "\n"
+def model_digest(model: POMDP) -> str:
+    return hashlib.sha256(json.dumps(_model(model)).encode()).hexdigest()
 
 
-def write_certificate(solution: FiniteSolution | InfiniteSolution, path: FilePath, *, floats: bool = True) -> None:
+def certificate_text(solution: Provable, *, floats: bool = True) -> str:
+    return layout(_certificate(solution, floats)) + "\n"
+
+
+def write_certificate(solution: Provable, path: FilePath, *, floats: bool = True) -> None:
     """Write `certificate(solution)` to a file, laid out so that the model and the claims can be read."""
     check_writable(path)
     write_atomically(path, certificate_text(solution, floats=floats))

@@ -1,11 +1,12 @@
 """Stopping early without losing finished work. `solve` and the MDP solvers run through `run`."""
 
 from collections.abc import Callable, Iterator
-from typing import TypeAlias, TypeVar
+from typing import Any, TypeAlias, TypeVar
 
 from exactpomdp import clock
 from exactpomdp.errors import LimitError, TimeLimitError
 from exactpomdp.values.mdp_solution import MDPSolution
+from exactpomdp.values.proved_bounds import ProvedBounds
 from exactpomdp.values.solutions import FiniteSolution, InfiniteSolution
 
 AnySolution: TypeAlias = FiniteSolution | InfiniteSolution | MDPSolution
@@ -14,11 +15,11 @@ Result = TypeVar("Result", bound=AnySolution)
 
 
 class Interrupted(KeyboardInterrupt):
-    """Ctrl-C during `solve`. `solution` holds what was finished."""
+    """Ctrl-C during `solve` or `bounds`. `solution` holds what was finished."""
 
-    def __init__(self, solution: AnySolution) -> None:
+    def __init__(self, solution: AnySolution | ProvedBounds) -> None:
         super().__init__()
-        self.solution = solution
+        self.solution: Any = solution  # of the type that the interrupted call returns
 
 
 class UnfinishedError(LimitError):

@@ -39,6 +39,12 @@ class BoundedGap:
         worst = max(gaps, key=lambda gap: gap.at_least)
         return cls(Bounds(worst.at_least, max(gap.at_most for gap in gaps)), worst.belief)
 
+    def knowing(self, other: "BoundedGap") -> "BoundedGap":
+        """The other is the same gap, over fewer beliefs."""
+        return (
+            BoundedGap(Bounds(other.at_least, self.at_most), other.belief) if other.at_least > self.at_least else self
+        )
+
     def among(self, states: Sequence[int], size: int) -> "BoundedGap":
         """The gap was found on these states alone, of so many."""
         return BoundedGap(self.bounds, dense(zip(states, self.belief), size))

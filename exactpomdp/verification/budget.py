@@ -18,10 +18,12 @@ class Phase(NamedTuple):
 
 
 PROBING = Phase("choosing beliefs and asking for answers", share=12, grace=clock.GRACE_SECONDS)
-REFERENCE = Phase("finding the optimum", share=6)
-JUDGING = Phase("comparing the output with the optimum", share=2, grace=clock.GRACE_SECONDS / 2)
+SETTLING = Phase("finding the optimum", share=8)
 GREEDY = Phase("evaluating the greedy policy", share=4)
 CAUSES = Phase("looking for likely causes", share=1)
+
+JUDGING = "comparing the output with the optimum"
+REFERENCE_SHARE = 0.75  # of the exact solver's turn. The rest is for judging.
 
 
 class Budget:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, fields
 from fractions import Fraction
-from typing import Any, NamedTuple
+from typing import Any, Final, Literal, NamedTuple, TypeAlias
 
 from exactpomdp.errors import InputError, expect
 from exactpomdp.model.objective import read_count
@@ -24,6 +24,10 @@ UPPER = Claim("upper", forbids_too_low=True, forbids_too_high=False)
 CLAIMS = {claim.name: claim for claim in (EQUAL, LOWER, UPPER)}
 
 RESCALED, AS_WRITTEN = READINGS = ("rescaled", "as-written")
+Scope: TypeAlias = Literal["simplex", "start", "samples"]
+SIMPLEX: Final = "simplex"
+START: Final = "start"
+SCOPES = (SIMPLEX, START)
 RETURNS = ("value", "q_values", "action")
 
 
@@ -38,6 +42,9 @@ class Options:
     claim: Claim | None = None
     tolerance: Fraction | None = None
     gap: Fraction | None = None
+    scope: Scope | None = None
+    upper_bound: Fraction | None = None
+    certify: bool = False
     values: str = "reward"
     reading: str | None = None
     greedy: int | None = None
@@ -66,6 +73,7 @@ def read_options(**given: Any) -> Options:
     if unknown := sorted(given.keys() - known):
         raise InputError(f"unknown option {unknown[0]}")
     choices = {"claim": tuple(CLAIMS), "reading": READINGS, "returns": RETURNS, "values": ("reward", "cost")}
+    choices["scope"] = SCOPES
     for name, allowed in choices.items():
         if given.get(name) is not None and given[name] not in allowed:
             raise InputError(f"{name} must be one of {', '.join(allowed)}, not {clip(given[name])}")
@@ -80,4 +88,8 @@ def read_options(**given: Any) -> Options:
     given["claim"] = CLAIMS.get(given.get("claim", ""))
     given["tolerance"] = read_amount(given.get("tolerance"), "tolerance")
     given["gap"] = read_amount(given.get("gap"), "gap")
+    if given.get("upper_bound") is not None:
+        if given.get("values") == "cost":
+            raise InputError('an upper bound is on the reward, so it cannot go with values="cost": negate the costs')
+        given["upper_bound"] = Fraction(guessed(given["upper_bound"]))
     return Options(**given)

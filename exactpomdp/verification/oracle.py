@@ -19,6 +19,7 @@ from exactpomdp.solvers.exact import finite, incremental, infinite, recursion
 from exactpomdp.solvers.exact.backup import ActionSet, pool
 from exactpomdp.solvers.exact.seeding import Seed
 from exactpomdp.values.bounds import Bracket, Lowest, RaisedEnvelope
+from exactpomdp.values.solutions import FiniteSolution, InfiniteSolution
 from exactpomdp.values.stage import Stage
 from exactpomdp.values.vectors import VectorSet
 from exactpomdp.verification.reference import Problem, Reference, Stop
@@ -34,7 +35,9 @@ def exact_reference(problem: Problem, stages: Sequence[Stage]) -> Reference:
     """The reference for the horizon of the last of these stages."""
     objective = Finite(len(stages) - 1, stages[0].vectors)
     following = stages[-2] if len(stages) > 1 else None
-    return Reference(replace(problem, objective=objective), Bracket(stages[-1]), following, stages=tuple(stages))
+    solution = FiniteSolution(problem.model, tuple(stages), "optimal", "incremental")
+    problem = replace(problem, objective=objective)
+    return Reference(problem, Bracket(stages[-1]), following, stages=solution.stages, solution=solution)
 
 
 def rough_reference(problem: Problem, last: VectorSet, steps: int, stop: Stop = "time") -> Reference:
@@ -134,11 +137,14 @@ class Oracle:
 
         def as_reference(best: infinite.Round) -> Reference:
             envelope, width = best.lower.envelope, best.upper.offset
+            solution = InfiniteSolution(self.problem.model, "bounded", best.lower, best.upper)
             if width == 0:
-                return Reference(self.problem, Bracket(envelope), envelope)
+                return Reference(self.problem, Bracket(envelope), envelope, solution=solution)
             upper = best.upper if qmdp is None else Lowest((best.upper, RaisedEnvelope(qmdp)))
             known = backup.action_sets_of(envelope)
-            return Reference(self.problem, Bracket(envelope, upper), envelope, width, qmdp=qmdp, action_sets=known)
+            return Reference(
+                self.problem, Bracket(envelope, upper), envelope, width, qmdp=qmdp, action_sets=known, solution=solution
+            )
 
         rounds = infinite.rounds(
             dynamics,

@@ -4,24 +4,27 @@ import math
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from fractions import Fraction
-from typing import Any, NamedTuple, get_args
+from typing import Any, get_args
 
 from exactpomdp import clock
 from exactpomdp.errors import InputError, LimitError, TimeLimitError
 from exactpomdp.model.objective import read_count, read_objective
 from exactpomdp.model.pomdp import POMDP, require_numeric_pomdp
+from exactpomdp.provers import check_size
 from exactpomdp.rational import as_array, clip
 from exactpomdp.verification import answering, budget, probes
 from exactpomdp.verification.causes import diagnose
+from exactpomdp.verification.certifying import certificate_behind
 from exactpomdp.verification.greedy import greedy_value
-from exactpomdp.verification.judging import judge
+from exactpomdp.verification.judging import Trial
 from exactpomdp.verification.options import AS_WRITTEN, RESCALED, Options, read_options
 from exactpomdp.verification.oracle import Oracle
 from exactpomdp.verification.outputs.base import Output
 from exactpomdp.verification.outputs.vectors import Vectors
 from exactpomdp.verification.reading import is_vectors_by_action, read_output
-from exactpomdp.verification.reference import Problem, Reference
+from exactpomdp.verification.reference import Problem
 from exactpomdp.verification.report import Report, Verdict
+from exactpomdp.verification.settling import Settlement
 from exactpomdp.verification.terms import Terms
 
 
@@ -36,6 +39,9 @@ def verify(
     claim: str | None = None,
     tolerance: Any = None,
     gap: Any = None,
+    scope: str | None = None,
+    upper_bound: Any = None,
+    certify: bool = False,
     values: str = "reward",
     terminal: Any = None,
     reading: str | None = None,
@@ -49,6 +55,8 @@ def verify(
     `output` is a file's path, vectors (with `actions` if they have any), a solution, a plan graph,
     answers at `beliefs`, or a function of a belief that returns a value, Q-values or an action.
     `tolerance` is absolute; by default each entry of the optimal vectors may be off by 1e-6 of itself.
+    `scope` is "simplex" or "start". `upper_bound` is a figure that the solver printed, to be judged too.
+    With `certify`, the report's `certificate` proves the bounds on the optimum behind the verdict.
     `greedy=H` also gives the exact value and regret of following the vectors for H steps.
     After a failure, up to `cause_time` seconds of the `time_limit` go to finding likely causes.
     """
@@ -60,6 +68,9 @@ def verify(
         claim=claim,
         tolerance=tolerance,
         gap=gap,
+        scope=scope,
+        upper_bound=upper_bound,
+        certify=certify,
         values=values,
         terminal=terminal,
         reading=reading,
@@ -68,6 +79,8 @@ def verify(
         cause_time=cause_time,
         progress=progress,
     )
+    if certify:
+        check_size(model)
     if horizon is not None:
         horizon = read_count(horizon, "the horizon")
     with clock.time_limit(options.time_limit):
@@ -78,15 +91,10 @@ def verify(
             return Report(model, horizon, "undecided", notes=(note,))
 
 
-class _Trial(NamedTuple):
-    reference: Reference
-    report: Report
-
-
 def _run(model: POMDP, given: Any, horizon: int | None, options: Options) -> Report:
     with clock.grace():
         oracles = _oracles(model, horizon, options)
-    time = budget.Budget(_phases(given, len(oracles), options))
+    time = budget.Budget(_phases(given, options))
 
     output = _read(given, next(iter(oracles.values())), options, time)
     terms = _take_claims(output, horizon, options)
@@ -94,16 +102,12 @@ def _run(model: POMDP, given: Any, horizon: int | None, options: Options) -> Rep
         with clock.grace():
             output = output.negated() or output
 
-    trials = []
-    for reading, oracle in oracles.items():
-        with time.spend_on(budget.REFERENCE):
-            reference = oracle.reference(
-                lambda found: output.verdict(found, terms) != "undecided", output.beliefs, output.seed
-            )
-        options.announce(budget.JUDGING.name)
-        with time.spend_on(budget.JUDGING):
-            trials.append(_Trial(reference, judge(output, reference, terms, reading)))
-    reference, report = min(trials, key=lambda trial: _distance(trial.report))
+    with time.spend_on(budget.SETTLING):
+        trial = min(Settlement(output, terms, options).trials(oracles), key=lambda trial: _distance(trial.report))
+    reference, report = trial.reference, trial.report
+    if options.certify:
+        with clock.unlimited():
+            report = _with_certificate(trial)
     if model.adjustments:
         report = _noted(report, f"Some rows of the model miss 1. These figures are for the reading: {report.reading}.")
 
@@ -111,7 +115,9 @@ def _run(model: POMDP, given: Any, horizon: int | None, options: Options) -> Rep
         options.announce(budget.GREEDY.name)
         with time.spend_on(budget.GREEDY):
             report = _with_greedy(report, reference.problem, output, options.greedy)
-    if report.verdict == "fail" and options.cause_time > 0:
+    # A cause is confirmed by solving altered problems at every belief, which is out of reach where points were needed.
+    has_own_failure = len(report.failures) > (report.upper_bound is not None and report.upper_bound.sound == "fail")
+    if has_own_failure and options.cause_time > 0 and trial.has_failed_without_points:
         options.announce(budget.CAUSES.name)
         with time.spend_on(budget.CAUSES), clock.time_limit(options.cause_time):
             report = diagnose(report, output, reference, terms)
@@ -137,8 +143,8 @@ def _oracles(model: POMDP, horizon: int | None, options: Options) -> dict[str, O
     return {name: Oracle(Problem(own, own.dynamics, objective), options.progress) for name, own in models.items()}
 
 
-def _phases(given: Any, reading_count: int, options: Options) -> list[budget.Phase]:
-    phases = [budget.REFERENCE, budget.JUDGING] * reading_count
+def _phases(given: Any, options: Options) -> list[budget.Phase]:
+    phases = [budget.SETTLING]
     if callable(given):
         phases.append(budget.PROBING)
     if options.greedy is not None:
@@ -195,6 +201,13 @@ def _distance(report: Report) -> tuple[int, Fraction | float]:
 
 def _noted(report: Report, note: str) -> Report:
     return replace(report, notes=(*report.notes, note))
+
+
+def _with_certificate(trial: Trial) -> Report:
+    certificate = certificate_behind(trial)
+    if certificate is None:
+        return _noted(trial.report, "There is no certificate, since no bounds that have one were found.")
+    return replace(trial.report, certificate=certificate)
 
 
 def _with_greedy(report: Report, problem: Problem, output: Vectors, horizon: int) -> Report:

@@ -13,12 +13,12 @@ from exactpomdp.formats.alpha import Plane
 from exactpomdp.model.pomdp import POMDP
 from exactpomdp.policy.graph import PlanGraph
 from exactpomdp.rational import as_array, as_row, clip, is_sequence, read_vectors
+from exactpomdp.values.sheets import Sheet
 from exactpomdp.values.solutions import Solution
 from exactpomdp.values.vectors import VectorSet
 from exactpomdp.verification.outputs.base import Output
 from exactpomdp.verification.outputs.graph import Graph
 from exactpomdp.verification.outputs.point_based import PointBasedVectors
-from exactpomdp.verification.outputs.sheets import Sheet
 from exactpomdp.verification.outputs.vectors import Vectors
 
 _VECTOR_FIELDS = ({"values"}, {"values", "action"}, {"values", "actions"})

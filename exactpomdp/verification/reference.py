@@ -1,10 +1,10 @@
 """The answer that an output is judged against: exact, or bounds that hold at every belief."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from functools import cached_property
-from typing import Literal, TypeAlias
+from typing import TYPE_CHECKING, Literal, NamedTuple, TypeAlias
 
 from exactpomdp.geometry import Geometry
 from exactpomdp.model.belief import Belief
@@ -15,11 +15,15 @@ from exactpomdp.rational import ZERO, Bounds
 from exactpomdp.solvers.exact import incremental
 from exactpomdp.solvers.exact.backup import ActionSet
 from exactpomdp.solvers.exact.recursion import BeliefValue
-from exactpomdp.values.bounds import Bracket, Lowest, PointBounds, RaisedEnvelope, UpperBound
+from exactpomdp.values.bounds import Bracket, Height, Lowest, PointBounds, RaisedEnvelope, UpperBound
 from exactpomdp.values.lookahead import best_plan_vector
+from exactpomdp.values.solutions import FiniteSolution, InfiniteSolution
 from exactpomdp.values.stage import Stage
 from exactpomdp.values.vectors import VectorSet
 from exactpomdp.verification.scale import RewardScale
+
+if TYPE_CHECKING:
+    from exactpomdp.solvers.point_based.findings import Findings
 
 Stop: TypeAlias = Literal["time", "size"]
 
@@ -40,6 +44,23 @@ class Problem:
         return list(self.model.parts(belief).values())
 
 
+class Enclosure(NamedTuple):
+    """What the point-based search has proved at one of its roots."""
+
+    findings: "Findings"
+    root: int
+
+    def _up_to(self, lower: Height, upper: Fraction) -> PointBounds:
+        return PointBounds.between(lower, Height(upper, abs(upper)))
+
+    @property
+    def value(self) -> PointBounds:
+        return self._up_to(self.findings.lower.heights[self.root], max(self.findings.upper.q_bounds[self.root]))
+
+    def q_value(self, a: int) -> PointBounds:
+        return self._up_to(self.findings.q_height(self.root, a), self.findings.upper.q_bounds[self.root][a])
+
+
 @dataclass(frozen=True)
 class Reference:
     """The optimal value function, and what is known of each action's Q-function.
@@ -58,6 +79,10 @@ class Reference:
     pinned: Mapping[Belief, BeliefValue] = field(default_factory=dict)  # exact answers at single beliefs
     stopped_by: Stop | None = None  # why the bounds are no closer
     action_sets: Sequence[ActionSet] = field(default=(), compare=False)  # the backup of `following`, if it is at hand
+    solution: FiniteSolution | InfiniteSolution | None = field(default=None, compare=False)  # what can be certified
+    enclosures: Mapping[Belief, Enclosure] = field(default_factory=dict)  # these take the place of `value` there
+    suspects: Sequence[Belief] = ()  # enclosed because the output may be false there
+    can_enclose_closer: bool = False  # with more time
 
     @property
     def is_exact(self) -> bool:
@@ -70,7 +95,17 @@ class Reference:
     def value_at(self, belief: Belief) -> PointBounds:
         if belief in self.pinned:
             return _exactly(self.pinned[belief].value)
-        return PointBounds.total([self.value.at(part) for part in self.problem.parts(belief)])
+        parts = self.problem.parts(belief)
+        return PointBounds.total(
+            [self.enclosures[p].value if p in self.enclosures else self.value.at(p) for p in parts]
+        )
+
+    @property
+    def certified(self) -> "Reference | None":
+        """The same reference without the bounds that its solution's certificate does not prove."""
+        if isinstance(self.solution, InfiniteSolution) and not self.is_exact:
+            return replace(self, value=Bracket(self.value.lower, self.solution.upper), qmdp=None)
+        return None if self.solution is None else self
 
     def q_values_at(self, belief: Belief) -> dict[int, PointBounds]:
         """For each action that is offered, at a belief at which nothing more will be seen first."""
@@ -78,6 +113,8 @@ class Reference:
         if belief in self.pinned:
             return {model.actions.find(name): _exactly(q) for name, q in self.pinned[belief].q_values.items()}
         offered = model.offered_in(belief.states)
+        if belief in self.enclosures:
+            return {a: self.enclosures[belief].q_value(a) for a in offered}
         if self.following is None:
             return {a: self.q_functions[a].at(belief) for a in offered if self.q_functions}
         best_plans = {a: best_plan_vector(dynamics, self.following, belief, a) for a in offered}

@@ -1,18 +1,25 @@
 """What `verify` found, as an object, as JSON and as text."""
 
 import html
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from fractions import Fraction
-from typing import Literal, NamedTuple, TypeAlias
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 from exactpomdp.model.pomdp import POMDP
 from exactpomdp.rational import Bounds, Vector, approximate, brief, brief_vector, text, texts
 from exactpomdp.values.gaps import BoundedGap
+from exactpomdp.values.proved_bounds import digits_to_tell_apart
+from exactpomdp.verification.options import Scope
 
 Verdict: TypeAlias = Literal["pass", "undecided", "fail"]
-Scope: TypeAlias = Literal["simplex", "start", "samples"]
 
 _SHOWN_VECTORS = 5
+_SOUND = {"pass": "true", "fail": "false", "undecided": "neither proved nor refuted"}
+_CONVERGED = {
+    "pass": "It has converged to within the gap.",
+    "fail": "It has not converged to within the gap.",
+    "undecided": "Whether it has converged to within the gap is not settled.",
+}
 _TINTS = {"pass": "#009E73", "undecided": "#E69F00", "fail": "#D55E00"}
 
 
@@ -48,6 +55,26 @@ class PolicyValue(NamedTuple):
     regret: Bounds
 
 
+class AtStart(NamedTuple):
+    """Two findings on the value that an output gives the start belief.
+
+    `sound` is whether it is what it claims to be there. `converged` is whether it is within the gap, if there is one.
+    """
+
+    value: Fraction
+    optimum: Bounds
+    sound: Verdict
+    converged: Verdict | None
+
+
+class PrintedBound(NamedTuple):
+    """Whether the figure that a solver printed is an upper bound on the optimum at the start belief."""
+
+    value: Fraction
+    optimum: Bounds
+    sound: Verdict
+
+
 @dataclass(frozen=True, repr=False)
 class Report:
     """A report is true exactly if it passed.
@@ -75,6 +102,17 @@ class Report:
     missing_vectors: tuple[Vector, ...] = ()
     policy: PolicyValue | None = None
     notes: tuple[str, ...] = ()
+    at_start: AtStart | None = None
+    upper_bound: PrintedBound | None = None
+    certificate: dict[str, Any] | None = field(default=None, compare=False)
+
+    @property
+    def has_open_findings(self) -> bool:
+        """Whether a finding that was asked for by itself is undecided, whatever the verdict."""
+        verdicts: list[Verdict | None] = [self.upper_bound and self.upper_bound.sound]
+        if self.at_start is not None and self.at_start.converged is not None:
+            verdicts += [self.at_start.sound, self.at_start.converged]
+        return "undecided" in verdicts
 
     @property
     def passed(self) -> bool:
@@ -101,6 +139,8 @@ class Report:
             "below": self._gap_json(self.below),
             "above": self._gap_json(self.above),
             "below_at_start": self._gap_json(self.below_at_start),
+            "at_start": self.at_start and {**_finding_json(self.at_start), "converged": self.at_start.converged},
+            "upper_bound": self.upper_bound and _finding_json(self.upper_bound),
             "failures": list(map(_failure_json, self.failures)),
             "causes": [cause._asdict() for cause in self.causes],
             "missing_vectors": list(map(texts, self.missing_vectors)),
@@ -116,7 +156,7 @@ class Report:
         return {"at_least": text(gap.at_least), "at_most": text(gap.at_most), "belief": texts(gap.belief)}
 
     def __str__(self) -> str:
-        lines = [*self._heading(), *self._gap_lines()]
+        lines = [*self._heading(), *self._gap_lines(), *self._finding_lines()]
         for failure in self.failures:
             lines += self._failure_lines(failure)
         lines += [f"Likely cause ({kind}): {message}" for kind, message in self.causes]
@@ -159,6 +199,20 @@ class Report:
             lines.append(f"Its policy is worth {value} from the start belief{steps}; its regret is {regret}.")
         return lines
 
+    def _finding_lines(self) -> list[str]:
+        """With an exact reference, the gaps have already said all about the output's own value."""
+        lines = []
+        if self.at_start is not None and not self.exact_reference:
+            value, optimum, sound, converged = self.at_start
+            subject = "Its value" if self.claim == "equal" else f"Its {self.claim} bound"
+            lines.append(f"At the start belief the optimum is {optimum.describe(digits_to_tell_apart(*optimum))}.")
+            lines.append(_finding_line(f"{subject} there", self.claim, value, optimum, sound))
+            if converged is not None:
+                lines.append(_CONVERGED[converged])
+        if self.upper_bound is not None:
+            lines.append(_finding_line("The printed upper bound", "upper", *self.upper_bound))
+        return lines
+
     def _failure_lines(self, failure: Failure) -> list[str]:
         given = []
         if failure.given is not None:
@@ -183,6 +237,24 @@ def _bounds_json(name: str, bounds: Bounds) -> dict[str, object]:
     if bounds.is_exact:
         return {name: text(bounds.lower)}
     return {f"{name}_at_least": text(bounds.lower), f"{name}_at_most": text(bounds.upper)}
+
+
+def _finding_line(subject: str, claim: str | None, value: Fraction, optimum: Bounds, sound: Verdict) -> str:
+    surplus = Bounds.exactly(value).minus(optimum)
+    if surplus.lower >= 0:
+        distance = f"{surplus.describe(3)} above the optimum"
+    elif surplus.upper <= 0:
+        distance = f"{surplus.negated().describe(3)} short of the optimum"
+    else:
+        distance = f"within {approximate(surplus.absolute().upper, 3, 'ROUND_UP')} of the optimum"
+    is_plainly_true = (claim == "upper" and surplus.lower >= 0) or (claim == "lower" and surplus.upper <= 0)
+    finding = "true within the thresholds" if sound == "pass" and not is_plainly_true else _SOUND[sound]
+    return f"{subject}, {approximate(value)}, is {finding}, and it is {distance}."
+
+
+def _finding_json(finding: AtStart | PrintedBound) -> dict[str, object]:
+    optimum = {"optimum_at_least": text(finding.optimum.lower), "optimum_at_most": text(finding.optimum.upper)}
+    return {"value": text(finding.value), **optimum, "sound": finding.sound}
 
 
 def _failure_json(failure: Failure) -> dict[str, object]:

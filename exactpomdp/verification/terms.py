@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from fractions import Fraction
 
 from exactpomdp.rational import Bounds
-from exactpomdp.verification.options import Claim
+from exactpomdp.verification.options import START, Claim, Scope
 from exactpomdp.verification.reference import Reference
 from exactpomdp.verification.tolerance import Tolerance
 
@@ -14,12 +14,22 @@ SARSOP_GAP_SHARE = Fraction(1, 100)  # of the value at the start belief
 
 @dataclass(frozen=True)
 class Terms:
-    """`tolerance` and `gap` are the user's own. The gap is how far from the optimum the start's value may be."""
+    """`tolerance` and `gap` are the user's own. The gap is how far from the optimum the start's value may be.
+
+    With `looks_elsewhere`, only the start must be settled, but a false claim that is found at any belief fails.
+    """
 
     claim: Claim
+    scope: Scope
     tolerance: Fraction | None = None
     gap: Fraction | None = None
     has_default_gap: bool = False
+    looks_elsewhere: bool = False
+    upper_bound: Fraction | None = None  # the figure that a solver printed
+
+    @property
+    def is_at_start(self) -> bool:
+        return self.scope == START
 
     @property
     def has_gap(self) -> bool:

@@ -24,7 +24,7 @@ import time
 start = time.perf_counter()
 from exactpomdp.geometry.filter import loading
 imported = time.perf_counter()
-loading.load_filter()
+loading.FILTER.load()
 print(imported - start, time.perf_counter() - imported)
 """
 
@@ -37,7 +37,7 @@ def measure(path, horizon, binary, repeats):
 
     if hasattr(os, "sched_setaffinity"):
         os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
-    loading.load_filter()
+    loading.FILTER.load()
     ours, theirs, commands = [], [], []
     with tempfile.TemporaryDirectory() as folder:
         for _ in range(repeats):

@@ -113,6 +113,6 @@ def answers(models):
 
 if __name__ == "__main__":
     sections = {f.__name__: f for f in (growth, jobs, large, infinite, certificates, answers)}
-    loading.load_filter()
+    loading.FILTER.load()
     for section in sys.argv[2:] or sections:
         sections[section](Path(sys.argv[1]).resolve())

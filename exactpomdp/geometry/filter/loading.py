@@ -1,43 +1,53 @@
-"""Bringing the filter in. NumPy and Numba are imported here first, and only when asked for."""
+"""Bringing compiled code in. NumPy and Numba are imported through a `Loader` first, and only when asked for."""
 
 import logging
+from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
-from functools import cache
 
 from exactpomdp.geometry.workers import result_of
 from exactpomdp.memory import has_room_for_numpy
 
 
-def _load() -> bool:
-    try:
-        if not has_room_for_numpy():
-            raise MemoryError("the process is limited to less than 1 GiB")
-        from exactpomdp.geometry.filter.arrays import warm_up
+class Loader:
+    def __init__(self, warm_up: Callable[[], None], warning: str) -> None:
+        """`warm_up` imports the code and runs it once. If that fails, the warning is logged with the reason."""
+        self._warm_up, self._warning = warm_up, warning
+        self._future: Future[bool] | None = None
 
-        warm_up()
-    except Exception as error:  # whatever went wrong, exact arithmetic gives the same answers
-        reason = str(error).strip().partition("\n")[0] or type(error).__name__
-        logging.getLogger("exactpomdp").warning(
-            "exactpomdp: the float filter could not be loaded (%s). The answer is the same, but slower.", reason
-        )
-        return False
-    return True
+    def _load(self) -> bool:
+        try:
+            if not has_room_for_numpy():
+                raise MemoryError("the process is limited to less than 1 GiB")
+            self._warm_up()
+        except Exception as error:  # whatever went wrong, exact arithmetic still gives true answers
+            reason = str(error).strip().partition("\n")[0] or type(error).__name__
+            logging.getLogger("exactpomdp").warning("exactpomdp: " + self._warning, reason)
+            return False
+        return True
+
+    def load(self) -> bool:
+        """Whether the code works on this machine. The first call waits for it."""
+        if self._future is None:
+            # The first compilation takes seconds. On a thread, it holds up neither Ctrl-C nor a time limit.
+            pool = ThreadPoolExecutor(1)
+            self._future = pool.submit(self._load)
+            pool.shutdown(wait=False)
+        return result_of(self._future)
+
+    @property
+    def is_loading(self) -> bool:
+        return self._future is not None and not self._future.done()
+
+    @property
+    def has_been_tried(self) -> bool:
+        """Whether `load` would answer at once."""
+        return self._future is not None and self._future.done()
 
 
-@cache
-def _loading() -> "Future[bool]":
-    # The first compilation takes seconds. On a thread, it holds up neither Ctrl-C nor a time limit.
-    pool = ThreadPoolExecutor(1)
-    future = pool.submit(_load)
-    pool.shutdown(wait=False)
-    return future
+def _warm_up_filter() -> None:
+    from exactpomdp.geometry.filter.arrays import warm_up
+
+    warm_up()
 
 
-def load_filter() -> bool:
-    """Whether the filter works on this machine. The first call waits for it."""
-    return result_of(_loading())
-
-
-def has_been_tried() -> bool:
-    """Whether `load_filter` would answer at once."""
-    return _loading.cache_info().currsize > 0 and _loading().done()
+FILTER = Loader(_warm_up_filter, "the float filter could not be loaded (%s). The answer is the same, but slower.")

@@ -26,6 +26,7 @@ class Hunt:
         self.output = output
         self.reference = reference
         self.problem = reference.problem
+        terms = replace(terms, scope=output.scope, looks_elsewhere=False) if terms.looks_elsewhere else terms
         self.claimed_terms = terms
         # A mere bound would fit almost anything, so to fit is to be equal, unless a gap holds the bound close.
         self.terms = terms if terms.has_gap else replace(terms, claim=EQUAL)
@@ -83,7 +84,7 @@ class Hunt:
         try:
             if isinstance(objective, Finite) and objective.horizon > 0:
                 is_enough(rough_reference(problem, self.first_stage, objective.horizon))
-            return self.fits(Oracle(problem).reference(is_enough))
+            return self.fits(Oracle(problem).reference(is_enough, seed=self.output.seed))
         except _RuledOutError:
             return False
 

@@ -16,10 +16,10 @@ from exactpomdp.model.pomdp import POMDP
 from exactpomdp.rational import ZERO, Bounds
 from exactpomdp.values.bounds import PointBounds
 from exactpomdp.values.gaps import BoundedGap
-from exactpomdp.verification.options import EQUAL, Claim
+from exactpomdp.verification.options import EQUAL, Claim, Scope
 from exactpomdp.verification.outputs.base import Criterion, Measurements, Output
-from exactpomdp.verification.reference import Reference
-from exactpomdp.verification.report import Failure, Scope
+from exactpomdp.verification.reference import Problem, Reference
+from exactpomdp.verification.report import Failure
 from exactpomdp.verification.terms import Terms
 
 Answer = TypeVar("Answer")
@@ -124,6 +124,9 @@ class Answers(Output, Generic[Answer]):
 
     def checks_actions(self, reference: Reference, terms: Terms) -> bool:
         return True
+
+    def asked_actions(self, belief: Belief, problem: Problem, terms: Terms) -> Sequence[int]:
+        return problem.model.offered_in(belief.states) if self.needs_a_step and belief in self.points else ()
 
     def with_states(self, order: Sequence[int]) -> Self:
         place = {old: new for new, old in enumerate(order)}

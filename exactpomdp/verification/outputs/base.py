@@ -7,20 +7,35 @@ from typing import ClassVar, NamedTuple, Self
 
 from exactpomdp.errors import InputError, TimeLimitError
 from exactpomdp.model.belief import Belief
-from exactpomdp.rational import ONE, Bounds
+from exactpomdp.rational import ONE, ZERO, Bounds
 from exactpomdp.solvers.exact.seeding import Seed
+from exactpomdp.solvers.point_based.loading import Hint
 from exactpomdp.values.gaps import BoundedGap
-from exactpomdp.verification.options import EQUAL, LOWER, Claim, Options
-from exactpomdp.verification.reference import Reference
-from exactpomdp.verification.report import Failure, PolicyValue, Scope, Threshold, Verdict
+from exactpomdp.verification.options import EQUAL, LOWER, Claim, Options, Scope
+from exactpomdp.verification.reference import Problem, Reference
+from exactpomdp.verification.report import AtStart, Failure, PolicyValue, Threshold, Verdict
 from exactpomdp.verification.terms import Terms
 
 
 class Criterion(NamedTuple):
-    """`excess` is how far the output goes beyond what the criterion allows. At 0 or less, the criterion holds."""
+    """`excess` is how far the output goes beyond what the criterion allows. At 0 or less, the criterion holds.
+
+    One that is not binding fails the output if it is broken, but need not be settled for a pass.
+    """
 
     excess: Bounds
     explain: Callable[[], Failure]
+    is_binding: bool = True
+    is_everywhere: bool = False  # it is about all beliefs at once
+
+    @classmethod
+    def unsettled(cls) -> "Criterion":
+        """For those about all beliefs that there was no time to test. It is never broken, so never explained."""
+
+        def explain() -> Failure:
+            raise AssertionError("only a broken criterion is explained")
+
+        return cls(Bounds(ZERO, ONE), explain, is_everywhere=True)
 
     @classmethod
     def broken(cls, explain: Callable[[], Failure]) -> "Criterion":
@@ -58,7 +73,8 @@ class Findings(NamedTuple):
     def verdict(self) -> Verdict:
         if any(criterion.is_broken for criterion in self.criteria):
             return "fail"
-        return "pass" if self.is_complete and all(criterion.holds for criterion in self.criteria) else "undecided"
+        is_proved = all(criterion.holds for criterion in self.criteria if criterion.is_binding)
+        return "pass" if self.is_complete and is_proved else "undecided"
 
 
 class Measurements(NamedTuple):
@@ -85,8 +101,11 @@ class Output(ABC):
             raise InputError(f'values="cost" says how to read numbers, and there are none in {self.noun}')
         if options.gap is not None and not self.takes_gap:
             raise InputError(f"a gap at the start belief applies only to vectors, not to {self.noun}")
+        if options.scope not in (None, self.scope) and not self.takes_gap:
+            raise InputError(f"the scope {options.scope} applies only to vectors, not to {self.noun}")
         usual: Claim = EQUAL if options.gap is None else LOWER
-        return Terms(options.claim or usual, options.tolerance, options.gap)
+        scope = options.scope or self.scope
+        return Terms(options.claim or usual, scope, options.tolerance, options.gap, upper_bound=options.upper_bound)
 
     @abstractmethod
     def criteria(self, reference: Reference, terms: Terms) -> Iterator[Criterion]:
@@ -97,6 +116,24 @@ class Output(ABC):
 
     @abstractmethod
     def checks_actions(self, reference: Reference, terms: Terms) -> bool: ...
+
+    # Where the reference has enclosures at a few beliefs, and little that holds at all of them
+
+    def asked_actions(self, belief: Belief, problem: Problem, terms: Terms) -> Sequence[int]:
+        """The actions whose Q-values the criteria need at this belief."""
+        return ()
+
+    def nearby_criteria(self, reference: Reference, terms: Terms) -> Iterator[Criterion]:
+        """The criteria that are about single beliefs."""
+        return self.criteria(reference, terms)
+
+    def measure_nearby(self, reference: Reference, earlier: Measurements) -> Measurements:
+        """`earlier` was measured without the enclosures."""
+        return self.measure(reference)
+
+    def at_start(self, reference: Reference, terms: Terms) -> AtStart | None:
+        """What is settled about the value that it gives the start belief."""
+        return None
 
     def verdict(self, reference: Reference, terms: Terms) -> Verdict:
         return Findings.of(self.criteria(reference, terms), stop_at_failure=True).verdict
@@ -110,6 +147,11 @@ class Output(ABC):
     def seed(self) -> Seed | None:
         """What the search for the optimum may start from. It is only a hint."""
         return None
+
+    @property
+    def hint(self) -> Hint:
+        """The same for the search for bounds at single beliefs."""
+        return Hint()
 
     @property
     def own_thresholds(self) -> tuple[Threshold, ...]:

@@ -11,12 +11,13 @@ from exactpomdp.model.belief import Belief
 from exactpomdp.policy import evaluation, offers
 from exactpomdp.policy.plan import Plan
 from exactpomdp.rational import ZERO, Bounds, approximate
+from exactpomdp.solvers.point_based.loading import Hint
 from exactpomdp.values.gaps import BoundedGap
 from exactpomdp.values.vectors import VectorSet
-from exactpomdp.verification.options import Options
+from exactpomdp.verification.options import Options, Scope
 from exactpomdp.verification.outputs.base import Criterion, Measurements, Output
 from exactpomdp.verification.reference import Problem, Reference
-from exactpomdp.verification.report import Failure, PolicyValue, Scope, Threshold
+from exactpomdp.verification.report import Failure, PolicyValue, Threshold
 from exactpomdp.verification.terms import Terms
 
 
@@ -40,6 +41,10 @@ class Graph(Output):
     @property
     def seed(self) -> Sequence[Plan]:
         return self.plans
+
+    @property
+    def hint(self) -> Hint:
+        return Hint(plans=self.plans)
 
     def _vectors(self, problem: Problem) -> VectorSet:
         if not (self._evaluated and self._evaluated[0][0] is problem):
@@ -115,6 +120,14 @@ class Graph(Output):
             below_at_start=BoundedGap(regret, model.start),
             policy=PolicyValue(problem.objective.horizon, value, regret),
         )
+
+    def measure_nearby(self, reference: Reference, earlier: Measurements) -> Measurements:
+        if self._misuse(reference.problem):
+            return Measurements(None, None)
+        value, regret = self._run(reference)
+        at_start = BoundedGap(regret, reference.problem.model.start)
+        policy = PolicyValue(reference.problem.objective.horizon, value, regret)
+        return Measurements(earlier.below and earlier.below.knowing(at_start), earlier.above, at_start, policy)
 
     @property
     def own_thresholds(self) -> tuple[Threshold, ...]:

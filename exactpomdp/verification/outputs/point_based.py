@@ -1,19 +1,32 @@
 """The policy files of SARSOP and ZMDP: a lower bound that is close at the start, printed to a few digits."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import cache, cached_property, partial
 
 from exactpomdp.clock import checkpoint, timely
-from exactpomdp.rational import rounded, terminating
+from exactpomdp.model.belief import Belief
+from exactpomdp.rational import ZERO, Bounds, rounded, terminating
 from exactpomdp.values.vectors import VectorSet
-from exactpomdp.verification.options import LOWER, Options
+from exactpomdp.verification.options import LOWER, START, Options
 from exactpomdp.verification.outputs.vectors import Vectors
 from exactpomdp.verification.report import Threshold
 from exactpomdp.verification.terms import Terms
 
 USUAL_DIGITS = 6
 _UNROUNDED_DIGITS = 100
+
+
+def digits_shown(number: Fraction) -> int:
+    decimal = terminating(number)
+    return _UNROUNDED_DIGITS if decimal is None else len(decimal.as_tuple().digits)
+
+
+def half_unit(number: Fraction, digits: int) -> Fraction:
+    """In the last of so many significant digits."""
+    return (
+        ZERO if number == 0 else Fraction(5, 10**digits) * Fraction(10) ** rounded(number, 1, "ROUND_DOWN").adjusted()
+    )
 
 
 @dataclass(frozen=True)
@@ -26,14 +39,35 @@ class PointBasedVectors(Vectors):
         digits = USUAL_DIGITS
         for sheet in plain.sheets:
             for numerator in timely(set().union(*sheet.vectors.numerators)):
-                decimal = terminating(Fraction(numerator, sheet.vectors.denominator))
-                digits = max(digits, _UNROUNDED_DIGITS if decimal is None else len(decimal.as_tuple().digits))
+                digits = max(digits, digits_shown(Fraction(numerator, sheet.vectors.denominator)))
         return cls(plain.sheets, plain.state_count, digits)
 
     def terms(self, options: Options) -> Terms:
+        terms = super().terms(options)
         if options.claim is None and options.gap is None:
-            return Terms(LOWER, options.tolerance, has_default_gap=True)
-        return super().terms(options)
+            terms = replace(terms, claim=LOWER, has_default_gap=True)
+        # Such a solver promises a lower bound that is close at the start. Any other claim is judged everywhere.
+        if options.scope is None and terms.claim == LOWER:
+            terms = replace(terms, scope=START, looks_elsewhere=True)
+        return terms
+
+    def meant_at(self, part: Belief) -> Bounds | None:
+        """Only the vectors within rounding of the best are looked at, since a large file has many."""
+        best, near = self.known_value(part), []
+        for sheet in self.sheets:
+            if best is not None and sheet.covers(part.states):
+                vectors, point = sheet.vectors, part.within(sheet.states)
+                largest = max(max(map(abs, vector)) for vector in vectors.numerators)
+                least = best * vectors.denominator * point.scale - Fraction(
+                    sum(point.weights) * largest, 10 ** (self.digits - 1)
+                )
+                if kept := [i for i, total in enumerate(point.totals(vectors.numerators)) if total >= least]:
+                    near.append((vectors.subset(kept), point))
+        if not near:
+            return None
+        return Bounds(
+            *(max(self._unprinted(sign, vectors).value(point) for vectors, point in near) for sign in (-1, 1))
+        )
 
     @cached_property
     def lowest(self) -> Vectors:
@@ -45,14 +79,11 @@ class PointBasedVectors(Vectors):
 
     def _unprinted(self, sign: int, vectors: VectorSet) -> VectorSet:
         """Each entry moved by half a unit in its last printed digit."""
-        half_unit = Fraction(5 * sign, 10**self.digits)
 
         @cache
         def moved(numerator: int) -> Fraction:
             entry = Fraction(numerator, vectors.denominator)
-            if entry == 0:
-                return entry
-            return entry + half_unit * Fraction(10) ** rounded(entry, 1, "ROUND_DOWN").adjusted()
+            return entry + sign * half_unit(entry, self.digits)
 
         rows = []
         for vector in vectors.numerators:

@@ -6,18 +6,21 @@ from fractions import Fraction
 from functools import partial
 from typing import ClassVar, Self
 
+from exactpomdp import clock
 from exactpomdp.clock import checkpoint, timely
 from exactpomdp.model.belief import Belief
 from exactpomdp.model.pomdp import POMDP
 from exactpomdp.rational import ZERO, Bounds, Vector, dense
 from exactpomdp.solvers.exact.seeding import Guess
+from exactpomdp.solvers.point_based.loading import Hint
 from exactpomdp.values.gaps import BoundedGap
+from exactpomdp.values.sheets import Sheet, merged
 from exactpomdp.values.vectors import VectorSet
-from exactpomdp.verification.outputs.base import Criterion, Measurements, Output
-from exactpomdp.verification.outputs.sheets import Sheet, merged
+from exactpomdp.verification.options import Scope
+from exactpomdp.verification.outputs.base import Criterion, Findings, Measurements, Output
 from exactpomdp.verification.outputs.ties import where_chosen
-from exactpomdp.verification.reference import Reference
-from exactpomdp.verification.report import Failure, Scope
+from exactpomdp.verification.reference import Problem, Reference
+from exactpomdp.verification.report import AtStart, Failure
 from exactpomdp.verification.terms import Terms
 from exactpomdp.verification.tolerance import Tolerance
 
@@ -46,6 +49,10 @@ class Vectors(Output):
     @property
     def seed(self) -> Guess | None:
         return None if self.whole is None else Guess(self.whole.vectors, self.whole.actions)
+
+    @property
+    def hint(self) -> Hint:
+        return Hint(sheets=self.sheets)
 
     @property
     def has_actions(self) -> bool:
@@ -99,6 +106,23 @@ class Vectors(Output):
         return self.has_actions and terms.claim.forbids_too_high and has_steps
 
     def criteria(self, reference: Reference, terms: Terms) -> Iterator[Criterion]:
+        if not terms.is_at_start:
+            for criterion in self._everywhere(reference, terms):
+                yield criterion._replace(is_everywhere=True)
+            yield from self._gap_criteria(reference, terms)
+            return
+        if terms.looks_elsewhere:
+            with clock.time_limit(clock.remaining() / 2):
+                found = Findings.of(self._everywhere(reference, terms))
+            tested = found.criteria if found.is_complete else [*found.criteria, Criterion.unsettled()]
+            is_settled = found.verdict != "undecided"
+            yield from (criterion._replace(is_binding=is_settled, is_everywhere=True) for criterion in tested)
+            if is_settled:
+                yield from self._gap_criteria(reference, terms)
+                return
+        yield from self.nearby_criteria(reference, terms)
+
+    def _everywhere(self, reference: Reference, terms: Terms) -> Iterator[Criterion]:
         tolerance, model = terms.tolerance_for(reference), reference.problem.model
         checks_actions = self.checks_actions(reference, terms)
         if checks_actions and model.offered is not None:
@@ -111,7 +135,6 @@ class Vectors(Output):
                 edge = tolerance.high_edge(reference.value.on(patch.states))
                 gap = edge.exceeded_by(patch.vectors).among(patch.states, self.state_count)
                 yield Criterion(gap.bounds, partial(self._too_high, reference, gap.belief))
-        yield from self._gap_criteria(reference, terms)
         if checks_actions:
             for patch, meant in zip(self._patches(model), self.lowest._patches(model)):
                 for a in sorted(set(patch.actions or ())):
@@ -134,16 +157,16 @@ class Vectors(Output):
         if allowed is None:
             return
         optimum, where = reference.at_start.value, reference.problem.model.start
-        highest, lowest = self.highest._given(reference, where), self.lowest._given(reference, where)
-        if highest is None or lowest is None:
+        meant = self._meant(reference, reference.problem.start)
+        if meant is None:
             yield Criterion.broken(partial(self._failure, "No vector applies at the start belief", reference, where))
             return
         opening = f"At the start belief the gap may be {allowed.describe()}, but the output"
         if terms.claim.forbids_too_high:
-            shortfall = optimum.minus(Bounds.exactly(highest))
+            shortfall = optimum.minus(Bounds.exactly(meant.upper))
             yield Criterion(shortfall.minus(allowed), partial(self._too_low, reference, where, opening))
         if terms.claim.forbids_too_low:
-            surplus = Bounds.exactly(lowest).minus(optimum)
+            surplus = Bounds.exactly(meant.lower).minus(optimum)
             yield Criterion(surplus.minus(allowed), partial(self._too_high, reference, where, opening))
 
     def _offer_criteria(self, reference: Reference) -> Iterator[Criterion]:
@@ -160,6 +183,104 @@ class Vectors(Output):
                     message = f"A best vector's {model.not_offered(a, patch.states)}"
                     belief = dense(zip(patch.states, where), self.state_count)
                     yield Criterion.broken(partial(self._failure, message, reference, belief, a))
+
+    # The criteria at single beliefs
+
+    def meant_at(self, part: Belief) -> Bounds | None:
+        """The least and the most that the solver may have meant there, if any vector applies."""
+        value = self.known_value(part)
+        return None if value is None else Bounds.exactly(value)
+
+    def _meant(self, reference: Reference, belief: Belief) -> Bounds | None:
+        parts = list(map(self.meant_at, reference.problem.parts(belief)))
+        return None if None in parts else Bounds.total(list(filter(None, parts)))
+
+    def _best_labels(self, part: Belief) -> list[int]:
+        """Those of all the vectors that are best there."""
+        best, labels = self.known_value(part), set[int]()
+        for sheet in self.sheets:
+            if sheet.actions and sheet.covers(part.states) and sheet.vectors.value(part.within(sheet.states)) == best:
+                labels.update(sheet.actions[i] for i in sheet.vectors.best(part.within(sheet.states)))
+        return sorted(labels)
+
+    def asked_actions(self, belief: Belief, problem: Problem, terms: Terms) -> Sequence[int]:
+        labels = self._best_labels(belief) if terms.claim.forbids_too_high else []
+        return [a for a in labels if a in problem.model.offered_in(belief.states)]
+
+    def nearby_criteria(self, reference: Reference, terms: Terms) -> Iterator[Criterion]:
+        start = reference.problem.start
+        for belief in dict.fromkeys([start, *reference.suspects]):
+            criteria = [
+                *self._value_criteria(belief, reference, terms),
+                *self._label_criteria(belief, reference, terms),
+            ]
+            yield from (criterion._replace(is_binding=belief == start and terms.is_at_start) for criterion in criteria)
+        yield from self._gap_criteria(reference, terms)
+
+    def _value_criteria(self, belief: Belief, reference: Reference, terms: Terms) -> Iterator[Criterion]:
+        """A lower bound makes no claim where no vector applies."""
+        optimum, meant, where = (
+            reference.value_at(belief),
+            self._meant(reference, belief),
+            belief.dense(self.state_count),
+        )
+        if meant is None:
+            if terms.claim.forbids_too_low or (terms.is_at_start and belief == reference.problem.start):
+                yield Criterion.broken(partial(self._failure, "No vector applies at this belief", reference, where))
+            return
+        allowed = terms.tolerance_for(reference).at(optimum)
+        if terms.claim.forbids_too_low:
+            shortfall = optimum.value.minus(Bounds.exactly(meant.upper))
+            yield Criterion(shortfall.minus(allowed), partial(self._too_low, reference, where))
+        if terms.claim.forbids_too_high:
+            surplus = Bounds.exactly(meant.lower).minus(optimum.value)
+            yield Criterion(surplus.minus(allowed), partial(self._too_high, reference, where))
+
+    def _label_criteria(self, belief: Belief, reference: Reference, terms: Terms) -> Iterator[Criterion]:
+        """The action of a best vector must earn that vector's value."""
+        if not self.checks_actions(reference, terms):
+            return
+        for part in reference.problem.parts(belief):
+            meant, q_values = self.meant_at(part), reference.q_values_at(part)
+            for a in self._best_labels(part):
+                explain = partial(self._label_failure, a, part, reference)
+                if meant is None or a not in q_values:
+                    yield Criterion.broken(explain)
+                else:
+                    allowed = terms.tolerance_for(reference).at(q_values[a])
+                    yield Criterion(Bounds.exactly(meant.lower).minus(q_values[a].value).minus(allowed), explain)
+
+    def _label_failure(self, a: int, part: Belief, reference: Reference) -> Failure:
+        model, given = reference.problem.model, self.known_value(part) or ZERO
+        where, best = part.normalised().dense(self.state_count), reference.best_actions(part)
+        # The figures are for the belief itself, and not for the part, which has the mass of its first sight.
+        exact = reference.q_values_at(part).get(a, reference.value_at(part)).value
+        given, exact = given / part.mass, Bounds(exact.lower / part.mass, exact.upper / part.mass)
+        if a == len(model.actions):
+            return Failure(_out_of_range(a), where, given, exact, str(a), best)
+        reason = model.not_offered(a, part.states)
+        message = f"A best vector's {reason}" if reason else _above_q_value(model.actions[a], given, exact)
+        return Failure(message, where, given, exact, model.actions[a], best)
+
+    def at_start(self, reference: Reference, terms: Terms) -> AtStart | None:
+        problem = reference.problem
+        given = self._given(reference, problem.model.start)
+        if given is None:
+            return None
+        sound = Findings.of(self._value_criteria(problem.start, reference, terms)).verdict
+        converged = Findings.of(self._gap_criteria(reference, terms)).verdict if terms.has_gap else None
+        return AtStart(given, reference.at_start.value, sound, converged)
+
+    def measure_nearby(self, reference: Reference, earlier: Measurements) -> Measurements:
+        below, above, at_start = earlier.below, earlier.above, None
+        for belief in dict.fromkeys([*reference.suspects, reference.problem.start]):
+            where, at_start = belief.dense(self.state_count), None
+            if self._given(reference, where) is not None:
+                shortfall = self._shortfall(reference, where)
+                at_start = BoundedGap(shortfall.positive_part(), where)
+                below = below and below.knowing(at_start)
+                above = above and above.knowing(BoundedGap(shortfall.negated().positive_part(), where))
+        return Measurements(below, above, at_start)
 
     # Failures and measurements
 
@@ -234,11 +355,19 @@ class Vectors(Output):
         return self.with_vectors(negated)
 
 
+def _out_of_range(label: int) -> str:
+    return f"A vector is labelled {label}, but the actions are numbered from 0 to {label - 1}"
+
+
+def _above_q_value(name: str, given: Fraction, exact: Bounds) -> str:
+    return f"A vector labelled {name} is above that action's Q-value by {Bounds.exactly(given).minus(exact).describe()}"
+
+
 def _action_criterion(a: int, patch: Sheet, meant: Sheet, reference: Reference, tolerance: Tolerance) -> Criterion:
     """No vector may promise more than its own action can earn. `meant` is the least that `patch` may stand for."""
     model = reference.problem.model
     if a == len(model.actions):
-        message = f"A vector is labelled {a}, but the actions are numbered from 0 to {a - 1}"
+        message = _out_of_range(a)
         return Criterion.broken(lambda: Failure(message, model.start, None, reference.at_start.value, str(a), None))
     indices = [i for i, label in enumerate(patch.actions or ()) if label == a]
     edge = tolerance.high_edge(reference.q_functions[a].on(patch.states))
@@ -248,8 +377,7 @@ def _action_criterion(a: int, patch: Sheet, meant: Sheet, reference: Reference, 
         point, name = Belief.of(gap.belief), model.actions[a]
         belief = point.among(patch.states)
         given, exact = patch.vectors.subset(indices).value(point), reference.q_values_at(belief)[a].value
-        amount = Bounds.exactly(given).minus(exact).describe()
-        message = f"A vector labelled {name} is above that action's Q-value by {amount}"
+        message = _above_q_value(name, given, exact)
         return Failure(message, belief.dense(len(model.states)), given, exact, name, reference.best_actions(belief))
 
     return Criterion(gap.bounds, explain)

@@ -1,0 +1,191 @@
+"""The public door to bounds at one belief. It takes the closest that any method has proved.
+
+Crude bounds come first. Exact methods then have a moment, which settles small problems without any compiling.
+The point-based search follows. Its bounds are rounded outward and so never meet: once they are very close, the exact
+methods get more time, since only they can prove a value optimal.
+"""
+
+import time
+from collections.abc import Callable
+from concurrent.futures import Executor
+from contextlib import nullcontext, suppress
+from fractions import Fraction
+from typing import Any
+
+from exactpomdp import clock, solving
+from exactpomdp.errors import InputError, LimitError, TimeLimitError, TooLargeError, UnprovedError
+from exactpomdp.geometry import workers
+from exactpomdp.model.objective import read_count, read_objective
+from exactpomdp.model.pomdp import POMDP, require_numeric_pomdp
+from exactpomdp.rational import ONE, ZERO, Bounds, approximate
+from exactpomdp.solvers.crude_bounds import crude_bounds
+from exactpomdp.solvers.exact.closure import closed_bounds
+from exactpomdp.solvers.point_based import loading
+from exactpomdp.solvers.point_based.loading import Hint
+from exactpomdp.solvers.stopping import Interrupted
+from exactpomdp.starting import read_hint
+from exactpomdp.values.proved_bounds import Evidence, Milestone, Proofs, ProvedBounds, digits_to_tell_apart
+from exactpomdp.values.solutions import FiniteSolution, InfiniteSolution, Status
+from exactpomdp.verification.options import read_amount
+
+_MOMENT = 0.2  # seconds
+_VERY_CLOSE = Fraction(1, 10**6)  # of the bounds' size
+_FINEST = Fraction(1, 10**30)  # of the largest reward
+
+
+def bounds(
+    model: POMDP,
+    horizon: int | None = None,
+    *,
+    belief: Any = None,
+    gap: Any = None,
+    time_limit: float | None = 60,
+    start_from: Any = None,
+    jobs: int = 1,
+    executor: Executor | None = None,
+    progress: Callable[[str], None] | None = None,
+) -> ProvedBounds:
+    """Proved bounds on the optimum at the start belief, or at `belief`, for `horizon` steps or the infinite horizon.
+
+    It runs until they meet, until they are at most `gap` apart, or for `time_limit` seconds.
+    `start_from` is an earlier result, or a file, vectors or graph such as `verify` takes. It is only a hint.
+    Ctrl-C raises `Interrupted`, whose `solution` holds the bounds so far.
+    """
+    require_numeric_pomdp(model, "bounding")
+    if progress is not None and not callable(progress):
+        raise InputError("progress must be a function of a message, such as print")
+    with clock.time_limit(time_limit):
+        run = Run(model if belief is None else model.with_start(belief), horizon, gap, start_from, progress)
+        return run.finish(jobs, executor)
+
+
+class Run:
+    """One run, within the time limit that is in force. With `will_write`, it leaves time to write a certificate."""
+
+    def __init__(
+        self,
+        model: POMDP,
+        horizon: int | None,
+        gap: Any,
+        start_from: Any,
+        progress: Callable[[str], None] | None,
+        will_write: bool = False,
+        began: float | None = None,
+    ) -> None:
+        self._began = time.monotonic() if began is None else began
+        self._model, self._progress, self._will_write = model, progress, will_write
+        self._horizon = None if horizon is None else read_count(horizon, "the horizon")
+        self._gap = read_amount(gap, "gap")
+        self._history: list[Milestone] = []
+        with clock.unlimited():  # there is no result without these, and each is linear in its input
+            read_objective(model.dynamics, self._horizon)
+            if not loading.is_within_limit(model.dynamics, self._horizon):
+                limit = f"{loading.MAX_CELLS:,}"
+                raise TooLargeError(f"the horizon times the states times the actions is past the limit of {limit}")
+            self._hint = Hint() if start_from is None else read_hint(model, self._horizon, start_from)
+            self._parts = list(model.parts(model.sparse_belief()).values())
+            self._best: Evidence = solving.solve(model, 0) if self._horizon == 0 else self._crude_bounds()
+        self._note(self._best.bounds())
+
+    def _crude_bounds(self) -> Proofs:
+        return Proofs(*crude_bounds(self._model.dynamics, self._horizon, self._parts))
+
+    @property
+    def _seconds(self) -> float:
+        return time.monotonic() - self._began
+
+    @property
+    def _width(self) -> Fraction:
+        return self._history[-1].upper - self._history[-1].lower
+
+    @property
+    def _is_done(self) -> bool:
+        return self._width <= (self._gap or ZERO)
+
+    def _note(self, interval: Bounds) -> None:
+        self._history.append(Milestone(self._seconds, *interval))
+        if self._progress:
+            width = approximate(self._width, 3, "ROUND_UP")
+            self._progress(f"{interval.describe(digits_to_tell_apart(*interval))}, width {width}")
+
+    def _offer(self, evidence: Evidence) -> None:
+        """Neither bound ever gets worse."""
+        if isinstance(evidence, Proofs) and isinstance(self._best, Proofs):
+            policy = max(self._best.policy, evidence.policy, key=lambda proof: proof.value)
+            evidence = Proofs(policy, min(self._best.points, evidence.points, key=lambda proof: proof.value))
+        new, old = evidence.bounds(), self._best.bounds()
+        if new != old and new.lower >= old.lower and new.upper <= old.upper:
+            self._best = evidence
+            self._note(new)
+
+    def finish(self, jobs: int, executor: Executor | None) -> ProvedBounds:
+        try:
+            with nullcontext(executor) if executor else workers.pool(jobs, floats=True) as pool:
+                self._close_in(pool)
+        except KeyboardInterrupt:
+            raise Interrupted(self._result("stopped")) from None
+        return self._result("bounded" if self._gap is None or self._is_done else "stopped")
+
+    def _close_in(self, executor: Executor | None) -> None:
+        if self._is_done:
+            return
+        # Unless it ends the run, this result waits, so that it cannot hold back one side of the search's.
+        early = self._exact_result(min(_MOMENT, clock.remaining() / 4), floats=False, executor=None)
+        if early is None or early.bounds().upper - early.bounds().lower > (self._gap or ZERO):
+            with suppress(TimeLimitError):
+                with suppress(UnprovedError, MemoryError):
+                    self._search(executor)
+                if not self._is_done:
+                    self._offer(self._exact_result(clock.remaining(), True, executor) or self._best)
+        self._offer(early or self._best)
+
+    def _result(self, status: Status) -> ProvedBounds:
+        lower, upper = self._best.bounds()
+        status = "optimal" if lower == upper else status
+        return ProvedBounds(self._model, self._horizon, status, self._best, tuple(self._history))
+
+    def _search(self, executor: Executor | None) -> None:
+        if self._progress and not loading.SEARCH.has_been_tried:
+            self._progress("loading the search, which is compiled on its first use")
+        if not loading.SEARCH.load():
+            return
+        from exactpomdp.solvers.point_based.search import Search
+
+        search, everywhere = (
+            Search(self._model.dynamics, self._horizon, self._parts, (), executor),
+            range(len(self._parts)),
+        )
+
+        def offer() -> None:
+            self._offer(Proofs(search.findings.policy_proof(everywhere), search.findings.point_proof(everywhere)))
+
+        offer()
+        search.take(self._hint)
+        offer()
+        has_tried_exactly = False
+        rounds = search.rounds(self._gap or ZERO, self._will_write)
+        while not self._is_done and next(rounds, None) is not None:
+            offer()
+            _, lower, upper = self._history[-1]
+            if not (self._is_done or has_tried_exactly) and self._width <= _VERY_CLOSE * max(abs(lower), abs(upper)):
+                has_tried_exactly = True
+                seconds = min(max(2.0, self._seconds), clock.remaining() / 4)
+                self._offer(self._exact_result(seconds, True, executor) or self._best)
+        if not search.is_finished:
+            raise TimeLimitError("what is left of the time is kept for the certificate")
+
+    def _exact_result(self, seconds: float, floats: bool, executor: Executor | None) -> Evidence | None:
+        """Half of the time is for following every belief that can be reached, and the rest for `solve`."""
+        model, horizon = self._model, self._horizon
+        if self._will_write:  # proving a solution takes longer than finding it
+            seconds = min(seconds, clock.remaining() / 4)
+        with clock.time_limit(seconds):
+            with suppress(LimitError, MemoryError), clock.time_limit(seconds / 2):
+                return Proofs(*closed_bounds(model.dynamics, horizon, self._parts))
+            with suppress(LimitError, MemoryError):
+                clock.checkpoint()
+                epsilon = self._gap or _FINEST * (model.dynamics.largest_reward or ONE)
+                solution = solving.solve(model, horizon, epsilon=epsilon, executor=executor, floats=floats)
+                if isinstance(solution, FiniteSolution | InfiniteSolution) and solution.horizon == horizon:
+                    return solution
+        return None

@@ -1,0 +1,61 @@
+"""The command bounds."""
+
+import time
+from argparse import Namespace
+
+from exactpomdp import clock, provers
+from exactpomdp.bounding import Run
+from exactpomdp.cli import console, inputs
+from exactpomdp.cli.outputs import BoundsFiles, check_outputs
+from exactpomdp.cli.progress import Progress
+from exactpomdp.files import write_atomically
+from exactpomdp.interrupts import Interrupts
+from exactpomdp.solvers.point_based import loading
+from exactpomdp.solvers.stopping import Interrupted
+from exactpomdp.values.proved_bounds import ProvedBounds
+
+_START_AND_EXIT = 0.5  # seconds that the interpreter takes around the work, or a tenth of a short limit
+
+
+def bounds(options: Namespace) -> int:
+    began = time.monotonic()
+    with clock.time_limit(max(options.time_limit - _START_AND_EXIT, 0.9 * options.time_limit)):
+        with clock.unlimited():  # there are bounds to give, however late the model is read
+            model = inputs.load_pomdp_at_belief(options)
+        files = None if options.output is None else BoundsFiles(options.output, options.force)
+        will_write = files is not None or options.certificate is not None
+        if will_write:
+            provers.check_size(model)
+        # A run may go on from its own saved result and replace it, since that happens only if it does better.
+        check_outputs([options.certificate], [options.model, options.start_from], options.force)
+        if files is not None:
+            check_outputs([*files.paths, options.certificate], [options.model], options.force)
+            files.refuse_strangers()
+
+        interrupts = Interrupts()
+        with interrupts.held():
+            try:
+                with Progress("starting") as progress, interrupts.allowed():
+                    run = Run(model, options.horizon, options.gap, options.start_from, progress, will_write, began)
+                    result = run.finish(options.jobs, executor=None)
+                cause = "the time limit was reached before the gap"
+            except Interrupted as interruption:
+                result, cause = interruption.solution, "interrupted"
+            if will_write:
+                _save(options, result, files)
+
+    if result.status == "stopped":
+        console.notice(f"{cause}: these are the bounds so far")
+    if loading.SEARCH.is_loading:
+        console.notice("the search was still being compiled, which happens once: the next run will get further")
+    console.emit(options, result.to_json, result.describe)
+    return console.LIMIT if result.status == "stopped" else console.DONE
+
+
+def _save(options: Namespace, result: ProvedBounds, files: BoundsFiles | None) -> None:
+    with clock.unlimited():
+        certificate = provers.certificate_text(result)
+        if options.certificate is not None:
+            write_atomically(options.certificate, certificate, force=options.force)
+        if files is not None:
+            files.save(result, certificate)

@@ -1,0 +1,41 @@
+"""Bringing the search in. NumPy and Numba are imported here first, and only when asked for."""
+
+from collections.abc import Sequence
+from fractions import Fraction
+from typing import NamedTuple
+
+from exactpomdp.geometry.filter.loading import Loader
+from exactpomdp.model.belief import Belief
+from exactpomdp.model.dynamics import Dynamics
+from exactpomdp.policy.plan import Plan
+from exactpomdp.values.proofs import PointProof, PolicyProof
+from exactpomdp.values.sheets import Sheet
+
+MAX_CELLS = 20_000_000  # the horizon times the states times the actions
+
+
+class Hint(NamedTuple):
+    """What a search may start from. Sheets and plans are of use only for the infinite horizon."""
+
+    sheets: Sequence[Sheet] = ()
+    plans: Sequence[Plan] = ()
+    policy: PolicyProof | None = None
+    points: PointProof | None = None
+
+
+def is_within_limit(dynamics: Dynamics, horizon: int | None) -> bool:
+    return (horizon or 1) * dynamics.state_count * len(dynamics.actions) <= MAX_CELLS
+
+
+def _warm_up() -> None:
+    """Run every compiled function once, on a tiger with one door."""
+    from exactpomdp.solvers.point_based.search import Search
+
+    listen, open_door = (((0, 0, 3), (1, 0, 1)), ((0, 1, 1), (1, 1, 3))), (((0, 0, 2), (0, 1, 2)),) * 2
+    dynamics = Dynamics((listen, open_door), 4, ((-1, -1), (9, -9)), 1, Fraction(1, 2), 2)
+    search = Search(dynamics, None, [Belief((0, 1), (1, 1), 2)])
+    search.upper.improve(1.0)
+    search.lower.improve(*search.upper.leads(1), 1.0)
+
+
+SEARCH = Loader(_warm_up, "the search for bounds could not be loaded (%s). The bounds are true, but may be wide.")

@@ -1,0 +1,73 @@
+"""Where another solver's vectors look false. These are guesses in floats, which the bounds must then confirm.
+
+The candidates are the search's points and the corners. Each is ranked by where the vectors' value lies between the
+bounds: 0 at the bound that would clear it, and 1 at the bound that would refute it.
+"""
+
+import numpy as np
+
+from exactpomdp.clock import checkpoint
+from exactpomdp.geometry.filter.compiling import Floats, Ints
+from exactpomdp.model.belief import Belief
+from exactpomdp.solvers.point_based.arrays import NONE, largest
+from exactpomdp.solvers.point_based.layout import FloatProblem
+from exactpomdp.solvers.point_based.points import Points
+from exactpomdp.solvers.point_based.pool import Pool
+
+_MOST = 32
+_MOST_CANDIDATES = 20_000  # of either kind
+_BATCH = 512
+_NOISE = 1e-5  # of a value: printing rounds this much
+
+
+def _ranks(guide: Pool, pool: Pool, groups: Ints, rows: Floats, q: Floats, is_high: bool, is_low: bool) -> Floats:
+    best, claimed = guide.heights(groups, rows)
+    lows, highs, labels = pool.heights(groups, rows)[1], q.max(axis=1), guide.nodes.rows.action[best]
+    noise, ranks = _NOISE * np.abs(claimed) + 1e-300, np.zeros(len(groups))
+    if is_high:
+        own = np.where(labels == NONE, highs, q[np.arange(len(q)), labels])
+        cleared = np.minimum(lows, own)
+        ranks = np.maximum(ranks, (claimed - noise - cleared) / (own - cleared + noise))
+    if is_low:
+        ranks = np.maximum(ranks, (highs - noise - claimed) / (highs - lows + noise))
+    return ranks
+
+
+def _belief(problem: FloatProblem, group: int, row: Floats) -> Belief:
+    states, weights = problem.regions[group % len(problem.regions)], np.ldexp(row, 52).astype(np.int64).tolist()
+    places = [place for place, weight in enumerate(weights) if weight > 0]
+    return Belief(
+        tuple([states[place] for place in places]), tuple([weights[place] for place in places]), 1
+    ).normalised()
+
+
+def find(guide: Pool, pool: Pool, points: Points, is_high: bool, is_low: bool) -> list[Belief]:
+    """The guide holds the vectors, at the level of the roots."""
+    problem, is_covered = points.problem, guide.space.shelves.length > 0
+    ranked: list[tuple[float, Belief]] = []
+
+    def consider(groups: Ints, rows: Floats, q: Floats) -> None:
+        checkpoint()
+        ranks = _ranks(guide, pool, groups, rows, q, is_high, is_low)
+        ranked.extend((float(ranks[i]), _belief(problem, groups[i], rows[i])) for i in largest(ranks, _MOST))
+
+    candidates = np.flatnonzero(is_covered[points.beliefs.rows.group])[:_MOST_CANDIDATES]
+    for first in range(0, len(candidates), _BATCH):
+        chosen = candidates[first : first + _BATCH]
+        groups, _, rows = points.beliefs_at(chosen, np.full(len(chosen), NONE))
+        consider(groups, rows, points.q[chosen])
+
+    level = problem.level_count - 1
+    corners = [
+        (level * len(problem.regions) + region, place, s)
+        for region, states in enumerate(problem.regions[: problem.partition_size])
+        for place, s in enumerate(states)
+        if is_covered[level * len(problem.regions) + region]
+    ]
+    for first in range(0, min(len(corners), _MOST_CANDIDATES), _BATCH):
+        groups, places, states = np.array(corners[first : first + _BATCH]).T.copy()
+        rows = (np.arange(problem.widest) == places[:, np.newaxis]).astype(float)
+        consider(groups, rows, points.corners.ceiling[level, states])
+
+    ranked.sort(key=lambda pair: -pair[0])
+    return list(dict.fromkeys(belief for _, belief in ranked))[:_MOST]

@@ -1,0 +1,73 @@
+"""What `bounds` is given to start from, as a hint for the search."""
+
+import os
+from typing import Any
+
+from exactpomdp.checker import kernel, verdict
+from exactpomdp.errors import FormatError, InputError
+from exactpomdp.files import read_text
+from exactpomdp.model.pomdp import POMDP
+from exactpomdp.solvers.point_based.loading import Hint
+from exactpomdp.values.proofs import Mixture, Node, Point, PointProof, PolicyProof
+from exactpomdp.values.proved_bounds import Proofs, ProvedBounds
+from exactpomdp.values.sheets import Sheet
+from exactpomdp.values.vectors import VectorSet
+from exactpomdp.verification.reading import read_output
+
+
+def read_hint(model: POMDP, horizon: int | None, given: Any) -> Hint:
+    if isinstance(given, ProvedBounds):
+        if (given.model, given.horizon) != (model, horizon):
+            raise InputError("the bounds to start from are for another model, belief or horizon")
+        if isinstance(given.evidence, Proofs):
+            return Hint(policy=given.evidence.policy, points=given.evidence.points)
+        given = given.evidence
+    elif isinstance(given, str | os.PathLike) and verdict.holds_certificate(text := read_text(given)):
+        return _from_certificate(model, horizon, text, str(given))
+    return read_output(model, given, horizon).hint
+
+
+def _from_certificate(model: POMDP, horizon: int | None, text: str, source: str) -> Hint:
+    """Its claims are read, and not checked: the search proves all that it keeps."""
+    try:
+        certificate = kernel.parse(verdict.certificate_in(text))
+    except (kernel.Refused, kernel.Rejected) as error:
+        raise FormatError(str(error), source) from None
+    if difference := verdict.mismatch(certificate.model, model):
+        raise FormatError(f"it is about another model: {difference}", source)
+
+    hint = Hint()
+    for claim in certificate.claims:
+        if isinstance(claim, kernel.LowerBound):
+            hint = hint._replace(sheets=[Sheet(tuple(range(len(model.states))), VectorSet.of(claim.vectors))])
+        if not isinstance(claim, kernel.PolicyBound | kernel.PointBound) or claim.problem.belief != model.start_row:
+            continue
+        if claim.problem.horizon != horizon:
+            theirs = "the infinite horizon" if claim.problem.horizon is None else f"horizon {claim.problem.horizon}"
+            raise FormatError(f"its bounds are for {theirs}", source)
+        if isinstance(claim, kernel.PolicyBound):
+            hint = hint._replace(policy=_policy_proof(claim))
+        else:
+            hint = hint._replace(points=_point_proof(claim))
+    return hint
+
+
+def _policy_proof(claim: kernel.PolicyBound) -> PolicyProof:
+    nodes = []
+    for support, action, successors, vector in claim.nodes:
+        nodes.append(Node(support, action, successors, vector or [], is_stated=vector is not None))
+    return PolicyProof(claim.value, claim.unit, claim.supports, nodes, claim.first, floor=[])
+
+
+def _point_proof(claim: kernel.PointBound) -> PointProof:
+    def mixtures(found: list[kernel.PointMixture]) -> list[Mixture]:
+        return list(map(Mixture._make, found))
+
+    points = []
+    for point in claim.points:
+        backups: list[dict[int, list[Mixture]] | None] = []
+        for backup in point.backups:
+            backups.append(None if backup is None else {o: mixtures(found) for o, found in backup.items()})
+        points.append(Point(point.level, point.states, point.weights, point.q, mixtures(point.mixtures), backups))
+    first = list(map(mixtures, claim.first))
+    return PointProof(claim.value, claim.unit, claim.share_unit, [], points, first, claim.first_scale)

@@ -1,0 +1,119 @@
+"""The result of `bounds`: an interval that holds the optimum at one belief, and the policy that earns its lower end."""
+
+from dataclasses import dataclass, field
+from fractions import Fraction
+from functools import cached_property
+from typing import NamedTuple, TypeAlias
+
+from exactpomdp.model.description import as_spoken, value_word
+from exactpomdp.model.pomdp import POMDP
+from exactpomdp.policy.graph import GraphPolicy, PlanGraph
+from exactpomdp.policy.running import FirstSight, Policy, after_first_sight
+from exactpomdp.rational import Bounds, approximate, pretty, rounded, text
+from exactpomdp.render.document import Document
+from exactpomdp.values.controllers import Controller, controller_of, node_vectors, policy_proof_of
+from exactpomdp.values.proofs import PointProof, PolicyProof
+from exactpomdp.values.solutions import FiniteSolution, InfiniteSolution, Status
+from exactpomdp.values.vectors import VectorSet
+
+
+class Proofs(NamedTuple):
+    policy: PolicyProof
+    points: PointProof
+
+    def bounds(self) -> Bounds:
+        return Bounds(self.policy.value, self.points.value)
+
+
+Evidence: TypeAlias = Proofs | FiniteSolution | InfiniteSolution
+
+
+class Milestone(NamedTuple):
+    seconds: float
+    lower: Fraction
+    upper: Fraction
+
+
+@dataclass(frozen=True, repr=False)
+class ProvedBounds:
+    """The optimum at the start belief of `model` is at least `lower` and at most `upper`. Values are rewards.
+
+    `status` is "optimal" if they are equal, "stopped" if the run was cut short or missed its gap, and else "bounded".
+    `history` has the bounds as they were proved, with the seconds since the run began.
+    """
+
+    model: POMDP
+    horizon: int | None
+    status: Status
+    evidence: Evidence
+    history: tuple[Milestone, ...] = field(default=(), compare=False)
+
+    @cached_property
+    def interval(self) -> Bounds:
+        return self.evidence.bounds()
+
+    @property
+    def lower(self) -> Fraction:
+        return self.interval.lower
+
+    @property
+    def upper(self) -> Fraction:
+        return self.interval.upper
+
+    @property
+    def width(self) -> Fraction:
+        return self.upper - self.lower
+
+    @cached_property
+    def _policy_proof(self) -> PolicyProof:
+        evidence = self.evidence
+        return evidence.policy if isinstance(evidence, Proofs) else policy_proof_of(evidence)
+
+    @cached_property
+    def _controller(self) -> Controller:
+        return controller_of(self.model, self._policy_proof)
+
+    @cached_property
+    def graph(self) -> PlanGraph:
+        """It earns at least `lower`. For a finite horizon, that is in its first `horizon` steps."""
+        first = set(self._controller.first.values())
+        return PlanGraph(self.model, self._controller.plans, first.pop() if len(first) == 1 else None)
+
+    @property
+    def node_vectors(self) -> VectorSet:
+        """For each node of the graph, what it is proved to earn from each state."""
+        return node_vectors(self._policy_proof, self._controller)
+
+    def policy(self) -> Policy | FirstSight:
+        """The graph at its first node, for `simulate`."""
+        return after_first_sight({label: GraphPolicy(self.graph, n) for label, n in self._controller.first.items()})
+
+    def to_json(self) -> dict[str, object]:
+        ends = {"lower": text(self.lower), "upper": text(self.upper), "width": text(self.width)}
+        history = [{"seconds": round(at, 3), "lower": text(low), "upper": text(high)} for at, low, high in self.history]
+        return {"status": self.status, "horizon": self.horizon, **ends, "history": history}
+
+    def describe(self) -> Document:
+        model, word = self.model, value_word(self.model)
+        facts = [("horizon", "infinite" if self.horizon is None else str(self.horizon))]
+        if self.width == 0:
+            facts.append((word, pretty(as_spoken(model, self.lower))))
+        else:
+            least, most = sorted(as_spoken(model, end) for end in self.interval)
+            digits = digits_to_tell_apart(least, most)
+            facts.append((f"{word} at least", approximate(least, digits, "ROUND_FLOOR")))
+            facts.append((f"{word} at most", approximate(most, digits, "ROUND_CEILING")))
+            facts.append(("width", approximate(self.width, 3, "ROUND_UP")))
+        document = Document()
+        document.table(("status", self.status), facts)
+        return document
+
+    def __repr__(self) -> str:
+        return f"<ProvedBounds: {self.status}, {self.interval.describe(digits_to_tell_apart(*self.interval))}>"
+
+
+def digits_to_tell_apart(lower: Fraction, upper: Fraction) -> int:
+    """Significant digits: at least seven, and two beyond those that the numbers share."""
+    if lower == upper:
+        return 7
+    return min(max(7, rounded(max(abs(lower), abs(upper)) / (upper - lower), 1).adjusted() + 3), 40)

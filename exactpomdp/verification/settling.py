@@ -1,0 +1,163 @@
+"""Settling a verdict with whichever reference can be had in time.
+
+1. The exact solver has a short turn, which is enough for small models.
+2. Point-based bounds then judge the output at the start, or at its own beliefs, and where it looks false.
+3. If that leaves it open, the exact solver has the rest of the time.
+"""
+
+import time
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from fractions import Fraction
+
+from exactpomdp import clock
+from exactpomdp.errors import LimitError
+from exactpomdp.model.belief import Belief
+from exactpomdp.solvers.point_based import loading
+from exactpomdp.solvers.point_based.loading import Hint
+from exactpomdp.verification import budget, nearby
+from exactpomdp.verification.judging import Trial, judge, judge_nearby, nearby_findings, verdict_of
+from exactpomdp.verification.nearby import PointOracle
+from exactpomdp.verification.options import SIMPLEX, START, Options
+from exactpomdp.verification.oracle import Oracle
+from exactpomdp.verification.outputs.base import Output
+from exactpomdp.verification.terms import Terms
+
+# The most seconds for a step, however long the time limit is.
+_FIRST_TURN = {SIMPLEX: 10.0, START: 1.5}
+_POINTS_BEFORE_EXACT = 60.0
+_AFTER_A_FAILURE = 5.0
+_FOR_THE_DISTANCE = 2.0
+_ELSEWHERE = 2.0
+
+_TELLING_WIDTH = Fraction(1, 1000)  # of the optimum
+_SUSPECTS = 8
+
+
+@dataclass
+class Settlement:
+    output: Output
+    terms: Terms
+    options: Options
+    _earlier_reading: Hint | None = None
+
+    def trials(self, oracles: Mapping[str, Oracle]) -> list[Trial]:
+        """One for each reading."""
+        can_search = all(nearby.can_search(oracle.problem) for oracle in oracles.values())
+        turn = clock.remaining() / len(oracles)
+        if can_search:
+            turn = min(0.6 * turn, _FIRST_TURN[START if self.terms.is_at_start else SIMPLEX] / budget.REFERENCE_SHARE)
+        trials = {}
+        for reading, oracle in oracles.items():
+            with clock.time_limit(turn):
+                trials[reading] = self._exactly(oracle, reading)
+        if not can_search:
+            return list(trials.values())
+
+        for step in self._by_points, self._exactly_again:
+            waiting = [reading for reading, trial in trials.items() if self._is_open(trial)]
+            for reading in waiting:
+                if any(trial.report.passed and not self._is_open(trial) for trial in trials.values()):
+                    break
+                # A later reading goes on from this one's bounds, so it needs less.
+                with clock.time_limit(clock.remaining() * (1 if reading == waiting[-1] else 0.7)):
+                    trials[reading] = step(oracles[reading], trials[reading])
+        return list(trials.values())
+
+    def _is_open(self, trial: Trial) -> bool:
+        if trial.reference.enclosures or trial.reference.is_exact:
+            return trial.report.verdict == "undecided"
+        if self.options.certify and not trial.is_certified:
+            return True
+        return trial.report.verdict == "undecided" or trial.report.has_open_findings
+
+    def _exactly(self, oracle: Oracle, reading: str) -> Trial:
+        output, terms = self.output, self.terms
+        # An output that is also judged elsewhere is worth a reference that settles it everywhere.
+        strict = replace(terms, scope=SIMPLEX) if terms.looks_elsewhere else terms
+        with clock.time_limit(clock.remaining() * budget.REFERENCE_SHARE):
+            reference = oracle.reference(
+                lambda found: verdict_of(output, found, strict) != "undecided", output.beliefs, output.seed
+            )
+        self.options.announce(budget.JUDGING)
+        with clock.grace(clock.GRACE_SECONDS / 2):
+            trial = judge(output, reference, terms, reading)
+            if self.options.certify and (certified := reference.certified) is not None:
+                is_same = certified.is_exact or verdict_of(output, certified, terms) == trial.report.verdict
+                return trial._replace(is_certified=is_same and trial.report.verdict != "undecided")
+        return trial
+
+    def _exactly_again(self, oracle: Oracle, trial: Trial) -> Trial:
+        """What the points settled stands, unless this settles more."""
+        has_had_its_time = self.terms.is_at_start and trial.reference.can_enclose_closer
+        if trial.report.verdict != "undecided" or has_had_its_time or trial.reference.is_exact:
+            return trial
+        again = self._exactly(oracle, trial.reading)
+        return trial if again.report.verdict == "undecided" and trial.reference.enclosures else again
+
+    def _by_points(self, oracle: Oracle, trial: Trial) -> Trial:
+        if trial.reference.is_exact:
+            return trial
+        seconds = 0.95 * clock.remaining()
+        if not (self.terms.is_at_start or self.output.beliefs):
+            seconds = min(clock.remaining() / 2, _POINTS_BEFORE_EXACT)
+        points = None
+        with suppress(LimitError, MemoryError), clock.time_limit(seconds):
+            self.options.announce("bounding the optimum at single beliefs")
+            if loading.SEARCH.load():
+                points = self._point_oracle(trial)
+                self._follow(points, self._earlier_reading or self.output.hint)
+                self._earlier_reading = points.hint
+                self._look_elsewhere(points)
+        if points is None:
+            return trial
+        with clock.grace(10 * clock.GRACE_SECONDS):
+            return judge_nearby(self.output, points.reference, self.terms, trial)
+
+    def _point_oracle(self, trial: Trial) -> PointOracle:
+        """A certificate must bound the optimum wherever the output has already failed, too."""
+        problem, suspects = trial.reference.problem, []
+        if self.options.certify and not self.output.beliefs:
+            suspects = [Belief.of(failure.belief) for failure in trial.report.failures[:1]]
+        beliefs = [
+            part for belief in (problem.start, *self.output.beliefs, *suspects) for part in problem.parts(belief)
+        ]
+        questions = {belief: self.output.asked_actions(belief, problem, self.terms) for belief in beliefs}
+        return PointOracle(replace(trial.reference, suspects=tuple(suspects)), questions, self.options.progress)
+
+    def _follow(self, points: PointOracle, hint: Hint) -> None:
+        """Until the criteria are settled. Other findings and the distance then get a little longer."""
+        deadline = float("inf")
+        for reference in points.references(hint, self.options.certify):
+            criteria = nearby_findings(self.output, reference, self.terms).criteria
+            if all(criterion.holds or criterion.is_broken for criterion in criteria):
+                lower, upper = reference.at_start.value
+                if upper - lower <= _TELLING_WIDTH * max(abs(lower), abs(upper)) or reference.suspects:
+                    return
+                deadline = min(deadline, time.monotonic() + _FOR_THE_DISTANCE)
+            elif any(criterion.is_broken for criterion in criteria):
+                deadline = min(deadline, time.monotonic() + _AFTER_A_FAILURE)
+            if time.monotonic() > deadline:
+                return
+
+    def _look_elsewhere(self, points: PointOracle) -> None:
+        """At the beliefs where the output's vectors stand out most from the bounds."""
+        output, terms, problem = self.output, self.terms, points.reference.problem
+        if not (terms.looks_elsewhere or terms.scope == SIMPLEX):
+            return
+        if nearby_findings(output, points.reference, terms).verdict == "fail":
+            return
+        with clock.grace(_ELSEWHERE):  # a pass should not rest on having had no time to look
+            found = points.search.suspects(
+                output.hint.sheets, terms.claim.forbids_too_high, terms.claim.forbids_too_low
+            )
+            known = points.reference.enclosures
+            beliefs = [
+                belief for belief in found if belief not in known and problem.model.is_in_one_face(belief.states)
+            ]
+            if not beliefs:
+                return
+            points.turn_to({belief: output.asked_actions(belief, problem, terms) for belief in beliefs[:_SUSPECTS]})
+        with clock.time_limit(_ELSEWHERE):
+            self._follow(points, Hint())
