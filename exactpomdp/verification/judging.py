@@ -27,7 +27,6 @@ class Trial(NamedTuple):
     findings: Findings
     report: Report
     is_certified: bool = False  # the part of the reference that has a certificate gives the same verdict
-    has_failed_without_points: bool = False
 
 
 def _printed_digits(terms: Terms) -> int:
@@ -68,7 +67,7 @@ def judge(output: Output, reference: Reference, terms: Terms, reading: str) -> T
         report = replace(report, below=below, above=above, below_at_start=below_at_start, policy=policy)
     except TimeLimitError:
         report = replace(report, notes=(*report.notes, "There was no time left to measure the gaps."))
-    return Trial(reading, reference, findings, report, has_failed_without_points=findings.verdict == "fail")
+    return Trial(reading, reference, findings, report)
 
 
 def judge_nearby(output: Output, reference: Reference, terms: Terms, earlier: Trial) -> Trial:

@@ -1,14 +1,12 @@
-"""Bounds at the few beliefs that matter to an output, where the whole value function is out of reach.
-
-The search starts from the output itself, which is only a hint.
-"""
+"""Bounds at the few beliefs that matter to an output, where the whole value function is out of reach."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeAlias
 
 from exactpomdp.model.belief import Belief
 from exactpomdp.model.objective import Finite
+from exactpomdp.rational import Bounds
 from exactpomdp.solvers.point_based import loading
 from exactpomdp.solvers.point_based.loading import Hint
 from exactpomdp.values.proved_bounds import digits_to_tell_apart
@@ -18,7 +16,7 @@ if TYPE_CHECKING:
     pass
 
 # For each belief at which nothing more is seen before acting, the actions whose Q-values matter too.
-Questions = Mapping[Belief, Sequence[int]]
+Questions: TypeAlias = Mapping[Belief, Sequence[int]]
 
 
 def can_search(problem: Problem) -> bool:
@@ -39,16 +37,22 @@ class PointOracle:
         from exactpomdp.solvers.point_based.search import Search
 
         problem, self._progress = base.problem, progress
-        self._beliefs, self._first_open = list(questions), 0
-        self.search: Search = Search(problem.dynamics, problem.objective.horizon, self._beliefs, _pairs(questions))
+        self._beliefs, self._first_roots = list(questions), range(len(questions))
+        self.search: Search = Search(problem.dynamics, problem.objective.horizon, list(questions), _pairs(questions))
+        self._first_findings = self.search.findings
         self.reference = replace(base, pinned={})
         self._enclose()
 
     def _enclose(self) -> Reference:
-        found = dict(self.reference.enclosures)
-        for i in range(self._first_open, len(self._beliefs)):
-            found[self._beliefs[i]] = Enclosure(self.search.findings, i)
-        self.reference = replace(self.reference, enclosures=found, can_enclose_closer=not self.search.is_finished)
+        """Once suspects share the effort, the first questions keep their closest bounds so far."""
+        latest = self.search.findings
+        old, new = (Bounds.total(list(map(found.at, self._first_roots))) for found in (self._first_findings, latest))
+        if len(self._beliefs) == len(self._first_roots) or (new.lower >= old.lower and new.upper <= old.upper):
+            self._first_findings = latest
+        enclosures = {}
+        for i, belief in enumerate(self._beliefs):
+            enclosures[belief] = Enclosure(self._first_findings if i in self._first_roots else latest, i)
+        self.reference = replace(self.reference, enclosures=enclosures, can_enclose_closer=not self.search.is_finished)
         if self._progress:
             optimum = self.reference.at_start.value
             self._progress(f"the optimum is {optimum.describe(digits_to_tell_apart(*optimum))}")
@@ -57,22 +61,21 @@ class PointOracle:
     @property
     def hint(self) -> Hint:
         """For the same questions under another reading of the model."""
-        findings, roots = (
-            self.reference.enclosures[self._beliefs[0]].findings,
-            range(self._first_open or len(self._beliefs)),
-        )
+        findings, roots = self._first_findings, self._first_roots
         return Hint(policy=findings.policy_proof(roots), points=findings.point_proof(roots))
 
-    def references(self, hint: Hint, will_write: bool) -> Iterator[Reference]:
-        """Ever closer ones, until just before the time limit."""
+    def take(self, hint: Hint) -> None:
         self.search.take(hint)
-        yield self._enclose()
+        self._enclose()
+
+    def references(self, will_write: bool) -> Iterator[Reference]:
+        """The present one, and then ever closer ones until just before the time limit."""
+        yield self.reference
         for _ in self.search.rounds(will_write=will_write):
             yield self._enclose()
 
-    def turn_to(self, questions: Questions) -> None:
-        """Keep the enclosures so far as they are, and work on these beliefs, which the search itself has suggested."""
-        self._first_open = len(self._beliefs)
+    def add_suspects(self, questions: Questions) -> None:
+        """These beliefs must come from the search itself."""
+        self.search.turn_to(list(questions), _pairs(questions, len(self._beliefs)))
         self._beliefs += questions
-        self.search.turn_to(list(questions), _pairs(questions, self._first_open))
-        self.reference = replace(self._enclose(), suspects=tuple(questions))
+        self.reference = replace(self._enclose(), suspects=(*self.reference.suspects, *questions))

@@ -117,7 +117,7 @@ def _run(model: POMDP, given: Any, horizon: int | None, options: Options) -> Rep
             report = _with_greedy(report, reference.problem, output, options.greedy)
     # A cause is confirmed by solving altered problems at every belief, which is out of reach where points were needed.
     has_own_failure = len(report.failures) > (report.upper_bound is not None and report.upper_bound.sound == "fail")
-    if has_own_failure and options.cause_time > 0 and trial.has_failed_without_points:
+    if has_own_failure and options.cause_time > 0 and not reference.enclosures:
         options.announce(budget.CAUSES.name)
         with time.spend_on(budget.CAUSES), clock.time_limit(options.cause_time):
             report = diagnose(report, output, reference, terms)

@@ -107,14 +107,6 @@ class Report:
     certificate: dict[str, Any] | None = field(default=None, compare=False)
 
     @property
-    def has_open_findings(self) -> bool:
-        """Whether a finding that was asked for by itself is undecided, whatever the verdict."""
-        verdicts: list[Verdict | None] = [self.upper_bound and self.upper_bound.sound]
-        if self.at_start is not None and self.at_start.converged is not None:
-            verdicts += [self.at_start.sound, self.at_start.converged]
-        return "undecided" in verdicts
-
-    @property
     def passed(self) -> bool:
         return self.verdict == "pass"
 

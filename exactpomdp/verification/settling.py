@@ -12,7 +12,7 @@ from dataclasses import dataclass, replace
 from fractions import Fraction
 
 from exactpomdp import clock
-from exactpomdp.errors import LimitError
+from exactpomdp.errors import InputError, LimitError
 from exactpomdp.model.belief import Belief
 from exactpomdp.solvers.point_based import loading
 from exactpomdp.solvers.point_based.loading import Hint
@@ -70,7 +70,12 @@ class Settlement:
             return trial.report.verdict == "undecided"
         if self.options.certify and not trial.is_certified:
             return True
-        return trial.report.verdict == "undecided" or trial.report.has_open_findings
+        # A finding that was asked for by itself is worth settling, whatever the verdict.
+        report = trial.report
+        verdicts = [report.verdict, report.upper_bound and report.upper_bound.sound]
+        if report.at_start is not None and (self.terms.is_at_start or self.terms.has_gap):
+            verdicts += [report.at_start.sound, report.at_start.converged]
+        return "undecided" in verdicts
 
     def _exactly(self, oracle: Oracle, reading: str) -> Trial:
         output, terms = self.output, self.terms
@@ -107,9 +112,7 @@ class Settlement:
             self.options.announce("bounding the optimum at single beliefs")
             if loading.SEARCH.load():
                 points = self._point_oracle(trial)
-                self._follow(points, self._earlier_reading or self.output.hint)
-                self._earlier_reading = points.hint
-                self._look_elsewhere(points)
+                self._search(points)
         if points is None:
             return trial
         with clock.grace(10 * clock.GRACE_SECONDS):
@@ -126,38 +129,45 @@ class Settlement:
         questions = {belief: self.output.asked_actions(belief, problem, self.terms) for belief in beliefs}
         return PointOracle(replace(trial.reference, suspects=tuple(suspects)), questions, self.options.progress)
 
-    def _follow(self, points: PointOracle, hint: Hint) -> None:
+    def _search(self, points: PointOracle) -> None:
+        with suppress(InputError):  # the other reading's bounds may not fit this one, and are only a hint
+            points.take(self._earlier_reading or self.output.hint)
+        # A value that is far off shows at once in some corner, long before the bounds at the start would tell.
+        self._add_suspects(points, only_refuted=True)
+        self._follow(points, _FOR_THE_DISTANCE)
+        self._earlier_reading = points.hint
+        if nearby_findings(self.output, points.reference, self.terms).verdict != "fail":
+            with clock.grace(_ELSEWHERE):  # a pass should not rest on having had no time to look
+                self._add_suspects(points, only_refuted=False)
+            with clock.time_limit(_ELSEWHERE):
+                self._follow(points, 0)
+
+    def _follow(self, points: PointOracle, seconds_for_the_distance: float) -> None:
         """Until the criteria are settled. Other findings and the distance then get a little longer."""
         deadline = float("inf")
-        for reference in points.references(hint, self.options.certify):
+        for reference in points.references(self.options.certify):
             criteria = nearby_findings(self.output, reference, self.terms).criteria
             if all(criterion.holds or criterion.is_broken for criterion in criteria):
                 lower, upper = reference.at_start.value
-                if upper - lower <= _TELLING_WIDTH * max(abs(lower), abs(upper)) or reference.suspects:
+                if upper - lower <= _TELLING_WIDTH * max(abs(lower), abs(upper)):
                     return
-                deadline = min(deadline, time.monotonic() + _FOR_THE_DISTANCE)
+                deadline = min(deadline, time.monotonic() + seconds_for_the_distance)
             elif any(criterion.is_broken for criterion in criteria):
                 deadline = min(deadline, time.monotonic() + _AFTER_A_FAILURE)
-            if time.monotonic() > deadline:
+            if time.monotonic() >= deadline:
                 return
 
-    def _look_elsewhere(self, points: PointOracle) -> None:
-        """At the beliefs where the output's vectors stand out most from the bounds."""
+    def _add_suspects(self, points: PointOracle, only_refuted: bool) -> None:
+        """The beliefs at which the output's vectors stand out most from the bounds."""
         output, terms, problem = self.output, self.terms, points.reference.problem
         if not (terms.looks_elsewhere or terms.scope == SIMPLEX):
             return
-        if nearby_findings(output, points.reference, terms).verdict == "fail":
-            return
-        with clock.grace(_ELSEWHERE):  # a pass should not rest on having had no time to look
-            found = points.search.suspects(
-                output.hint.sheets, terms.claim.forbids_too_high, terms.claim.forbids_too_low
-            )
-            known = points.reference.enclosures
-            beliefs = [
-                belief for belief in found if belief not in known and problem.model.is_in_one_face(belief.states)
-            ]
-            if not beliefs:
-                return
-            points.turn_to({belief: output.asked_actions(belief, problem, terms) for belief in beliefs[:_SUSPECTS]})
-        with clock.time_limit(_ELSEWHERE):
-            self._follow(points, Hint())
+        claim, known = terms.claim, points.reference.enclosures
+        found = points.search.suspects(output.hint.sheets, claim.forbids_too_high, claim.forbids_too_low)
+        beliefs = []
+        for rank, belief in found:
+            if belief not in known and problem.model.is_in_one_face(belief.states) and (rank > 1 or not only_refuted):
+                beliefs.append(belief)
+        if beliefs:
+            chosen = beliefs[: 2 if only_refuted else _SUSPECTS]
+            points.add_suspects({belief: output.asked_actions(belief, problem, terms) for belief in chosen})

@@ -140,7 +140,7 @@ class Search:
         self.findings = self._prove(self.findings)
         self._inherited_seconds = self.findings.costs.checking
 
-    def suspects(self, sheets: Sequence[Sheet], may_be_high: bool, may_be_low: bool) -> list[Belief]:
+    def suspects(self, sheets: Sequence[Sheet], may_be_high: bool, may_be_low: bool) -> list[tuple[float, Belief]]:
         """Beliefs at which these vectors may lie outside the bounds, the likeliest first."""
         guide = hints.sheet_pool(self.problem, self.corners, sheets)
         return suspects.find(guide, self.lower.pool, self.upper.points, may_be_high, may_be_low)
@@ -154,8 +154,7 @@ class Search:
         self.findings = self._prove(None)
 
     def _steer(self) -> None:
-        for root, a in self._asked:
-            self.upper.extra_flow[root, a] = 1 / 2
+        self.upper.ask(*np.array(self._asked, np.int64).reshape(-1, 2).T)
 
     def _step(self) -> None:
         began, (low, high), width = time.monotonic(), self._ends(), self._width

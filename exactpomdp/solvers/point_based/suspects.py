@@ -41,8 +41,8 @@ def _belief(problem: FloatProblem, group: int, row: Floats) -> Belief:
     ).normalised()
 
 
-def find(guide: Pool, pool: Pool, points: Points, is_high: bool, is_low: bool) -> list[Belief]:
-    """The guide holds the vectors, at the level of the roots."""
+def find(guide: Pool, pool: Pool, points: Points, is_high: bool, is_low: bool) -> list[tuple[float, Belief]]:
+    """Ranks and beliefs, highest first. The guide holds the vectors, at the level of the roots."""
     problem, is_covered = points.problem, guide.space.shelves.length > 0
     ranked: list[tuple[float, Belief]] = []
 
@@ -69,5 +69,5 @@ def find(guide: Pool, pool: Pool, points: Points, is_high: bool, is_low: bool) -
         rows = (np.arange(problem.widest) == places[:, np.newaxis]).astype(float)
         consider(groups, rows, points.corners.ceiling[level, states])
 
-    ranked.sort(key=lambda pair: -pair[0])
-    return list(dict.fromkeys(belief for _, belief in ranked))[:_MOST]
+    highest = {belief: rank for rank, belief in sorted(ranked)}
+    return sorted(((rank, belief) for belief, rank in highest.items()), reverse=True)[:_MOST]

@@ -76,8 +76,14 @@ class UpperSearch:
         groups, rows = problem.root_groups[len(self.roots) :], problem.root_rows[len(self.roots) :]
         own = points.bare_edges(groups, np.ones(len(groups)), rows)
         self.roots = np.concatenate([self.roots, points.find_or_add(groups, rows, own)])
-        # By root and action: flow that is added, for a Q-value that is asked about.
-        self.extra_flow = np.zeros((len(self.roots), problem.action_count))
+        self._extra_flow = np.zeros((len(self.roots), problem.action_count))
+
+    def ask(self, roots: Ints, actions: Ints) -> None:
+        """These Q-values matter even if they are not the best, so they are backed up and given flow of their own."""
+        self._extra_flow[roots, actions] = 1 / 2
+        points, actions = np.unique([self.roots[roots], actions], axis=1).reshape(2, -1)
+        is_bare = self.points.rules.rows.first_edge[points, actions] == NONE
+        self.points.expand(points[is_bare], actions[is_bare])
 
     def at_roots(self) -> Floats:
         values: Floats = self.points.q[self.roots].max(axis=1)
@@ -163,7 +169,7 @@ class UpperSearch:
         at_roots = points.q[self.roots]
         flows.choose(at_roots, self._point_lows(self.roots), _SOFTNESS)
         waiting, flow = np.zeros(points.q.shape), np.zeros(points.q.shape)
-        waiting[self.roots] = self.problem.root_masses[:, np.newaxis] * (at_roots + self.extra_flow)
+        waiting[self.roots] = self.problem.root_masses[:, np.newaxis] * (at_roots + self._extra_flow)
         total = self.problem.root_masses.sum()
         for _ in range(100):
             checkpoint()
