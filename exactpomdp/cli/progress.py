@@ -79,11 +79,11 @@ class Progress:
 def what_would_finish(options: Namespace, finished_horizon: int) -> str:
     if options.horizon is None:
         return (
-            "Bounds at every belief close only on small models. A --time-limit gives the bounds reached by then, "
-            "and a short --horizon gives an exact answer"
+            "Bounds at every belief close only on small models, and the bounds command closes them at the start. "
+            "A --time-limit gives the bounds reached by then, and a short --horizon gives an exact answer"
         )
     shorter = f"--horizon {finished_horizon} would finish, and the" if finished_horizon > 0 else "The"
-    return f"{shorter} value command reaches a few steps further at one belief"
+    return f"{shorter} value and bounds commands reach further at one belief"
 
 
 def solving_progress(options: Namespace) -> Progress:
