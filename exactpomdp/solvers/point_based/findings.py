@@ -28,7 +28,7 @@ class LowerFinding:
     def of(cls, policy: ProvedPolicy, first: list[int], asked: Asked) -> Self:
         """`first` has a node for each root, and then one for each pair that was asked."""
         roots = policy.problem.roots
-        heights = [policy.height(n, root) for root, n in zip(roots, first)]
+        heights = [policy.height(n, root) for root, n in zip(roots, first[: len(roots)], strict=True)]
         q_heights: dict[tuple[int, int], Height] = {}
         for i, n in [*enumerate(first[: len(roots)]), *zip([i for i, _ in asked], first[len(roots) :])]:
             height, pair = policy.height(n, roots[i]), (i, int(policy.graph.action[n]))
@@ -54,7 +54,8 @@ class UpperFinding:
 
     @classmethod
     def of(cls, points: ProvedPoints, first: list[int], asked: Asked) -> Self:
-        return cls(points, first, [points.q_bounds(j, root) for root, j in zip(points.problem.roots, first)], asked)
+        q_bounds = [points.q_bounds(j, root) for root, j in zip(points.problem.roots, first, strict=True)]
+        return cls(points, first, q_bounds, asked)
 
     @property
     def _excess(self) -> Fraction:

@@ -7,7 +7,7 @@ These are the kernel's rules for `policy-bound` and `point-bound`. They are chec
 `outward.py`, so what passes here passes there. Numbers that just miss are moved to the safe side until they pass.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from operator import mul
@@ -27,7 +27,8 @@ from exactpomdp.values.bounds import Height
 
 WEIGHT_BITS = 52  # a point's weights are multiples of 2^-52
 _LARGEST = 2.0**100  # no float that passes is larger, so nothing overflows, and underflow stays below the grid
-_ATTEMPTS = 200
+_ATTEMPTS = 220
+_ATTEMPTS_BEFORE_HARM = 20
 _ATTEMPTS_BETWEEN_SHIFTS = 50
 
 
@@ -41,14 +42,24 @@ def _are_within(numbers: Ints | Floats, least: float, most: float) -> bool:
     return bool(np.all((least <= numbers) & (numbers <= most)))
 
 
+def _require_types(wholes: Sequence[Ints], reals: Sequence[Floats], flags: Sequence[Flags] = ()) -> None:
+    """In any other type the arithmetic would wrap or round in ways that `outward.py` does not allow for."""
+    for arrays, expected in (wholes, np.int64), (reals, np.float64), (flags, np.bool_):
+        _require(all(array.dtype == expected for array in arrays), "types")
+
+
 def _are_multiples(numbers: Floats, bits: int) -> bool:
     scaled = np.ldexp(numbers, bits)
     return bool(np.all(scaled == np.floor(scaled)))
 
 
-def settled(problem: FloatProblem, step: Callable[[Floats], Floats], guess: Floats) -> Floats:
-    """Multiples of the grid, near the guess, with x >= step(x) in every entry."""
-    x, cushion = guess, 0.0
+def settled(problem: FloatProblem, step: Callable[[Floats], Floats], guess: Floats, harmless: float = 0.0) -> Floats:
+    """Multiples of the grid, near the guess, with x >= step(x) in every entry.
+
+    Raising every entry is the quickest way there. If that would take more than `harmless`, only those that miss are
+    raised at first: a catastrophe's entry can miss, by rounding alone, by more than the others are worth.
+    """
+    x, cushion, next_shift, error = guess, 0.0, 0, Rounding.of(problem).error
     for attempt in range(_ATTEMPTS):
         checkpoint()
         _require(_are_within(x, -_LARGEST, _LARGEST), "a value is too large")
@@ -56,12 +67,14 @@ def settled(problem: FloatProblem, step: Callable[[Floats], Floats], guess: Floa
         needed = step(x)
         if np.all(needed <= x):
             return x
-        if attempt % _ATTEMPTS_BETWEEN_SHIFTS == 0:
-            # Raising every entry by k raises each right-hand side by about the contraction factor times k.
-            cushion = max(2 * float(np.max(needed - x)), 2 * cushion)
+        # Raising every entry by k raises each right-hand side by about the contraction factor times k.
+        wanted = max(2 * float(np.max(needed - x)), 2 * cushion)
+        may_shift = wanted * problem.effective_horizon <= harmless or attempt >= _ATTEMPTS_BEFORE_HARM
+        if may_shift and attempt >= next_shift:
+            cushion, next_shift = wanted, attempt + _ATTEMPTS_BETWEEN_SHIFTS
             x = x + cushion * problem.effective_horizon
         else:
-            x = np.where(needed > x, needed + cushion, x)
+            x = np.where(needed > x, needed + np.maximum(cushion, error * np.abs(needed)), x)
     raise UnprovedError("the bounds could not be proved in floating point: the discount is too close to 1")
 
 
@@ -103,6 +116,7 @@ class ProvedPolicy:
 def numbered_nodes(problem: FloatProblem, graph: Graph) -> Nodes:
     """Refuses a graph that is not of the problem's shape."""
     count = len(graph.group)
+    _require_types([graph.group, graph.action, graph.links], [graph.values], [graph.is_stated])
     _require(len(graph.action) == len(graph.is_stated) == count, "nodes")
     _require(_are_within(graph.group, problem.first_group, problem.group_count - 1), "groups")
     _require(_are_within(graph.action, 0, problem.action_count - 1), "actions")
@@ -119,7 +133,7 @@ def numbered_nodes(problem: FloatProblem, graph: Graph) -> Nodes:
     return Nodes(graph.group, graph.action, starts(link_counts), starts(sizes))
 
 
-def prove_policy(problem: FloatProblem, graph: Graph) -> ProvedPolicy:
+def prove_policy(problem: FloatProblem, graph: Graph, harmless: float = 0.0) -> ProvedPolicy:
     nodes, rounding = numbered_nodes(problem, graph), Rounding.of(problem)
     values, row = graph.values.copy(), np.empty(problem.widest)
     stated = np.flatnonzero(graph.is_stated)
@@ -131,7 +145,7 @@ def prove_policy(problem: FloatProblem, graph: Graph) -> ProvedPolicy:
         outward.plan_vectors(problem.layout, nodes, graph.links, stated, values, rounding, earned, row)
         return -earned[positions]
 
-    values[positions] = -settled(problem, negated_step, -values[positions])
+    values[positions] = -settled(problem, negated_step, -values[positions], harmless)
     derived = np.flatnonzero(~graph.is_stated)
     outward.plan_vectors(problem.layout, nodes, graph.links, derived, values, rounding, values, row)
     _require(_are_within(values, -_LARGEST, _LARGEST), "a value is too large")
@@ -158,6 +172,7 @@ def worst_loss(problem: FloatProblem, after: Floats, rounding: Rounding) -> Floa
 def prove_corners(problem: FloatProblem, ceiling: Floats, floor: Floats) -> Corners:
     """For the infinite horizon, from a guess at each."""
     rounding = Rounding.of(problem)
+    _require_types([], [ceiling, floor])
     _require(ceiling.shape == problem.layout.rewards.T.shape and floor.shape == (len(ceiling),), "corners")
     loss = settled(problem, lambda x: worst_loss(problem, x, rounding), -floor.reshape(-1, 1))
     ceiling = settled(problem, lambda x: np.maximum(informed(problem, 1, x, rounding), -loss), ceiling)
@@ -238,6 +253,7 @@ class ProvedPoints:
 def _numbered_beliefs(problem: FloatProblem, points: PointSet) -> Beliefs:
     """Refuses points that are not of the problem's shape."""
     count, (places, weights) = len(points.group), points.weights
+    _require_types([points.group, points.length, places], [weights, points.q], [points.is_backed_up])
     _require(points.q.shape == points.is_backed_up.shape == (count, problem.action_count), "points")
     _require(_are_within(points.group, problem.first_group, problem.group_count - 1), "groups")
     _require(len(points.length) == count and _are_within(points.length, 1, problem.widest), "lengths")
@@ -252,6 +268,7 @@ def _numbered_beliefs(problem: FloatProblem, points: PointSet) -> Beliefs:
 
 def _require_mixtures(problem: FloatProblem, points: PointSet, edge_count: int) -> None:
     first, lengths, (named, shares) = points.first_share, points.share_count, points.shares
+    _require_types([first, lengths, named], [shares])
     _require(first.shape == lengths.shape == (edge_count, problem.action_count), "edges")
     _require(_are_within(lengths, 0, problem.widest + outward.MAX_MIXTURE), "a mixture is too long")
     _require(_are_within(first, 0, len(shares)) and np.all(first + lengths <= len(shares)), "spans")
@@ -260,7 +277,7 @@ def _require_mixtures(problem: FloatProblem, points: PointSet, edge_count: int) 
     _require(_are_within(shares, 0, 1024) and _are_multiples(shares, points.share_bits), "shares")
 
 
-def prove_points(problem: FloatProblem, corners: Corners, points: PointSet) -> ProvedPoints:
+def prove_points(problem: FloatProblem, corners: Corners, points: PointSet, harmless: float = 0.0) -> ProvedPoints:
     """`corners` must come from this file."""
     layout, rounding, beliefs = problem.layout, Rounding.of(problem), _numbered_beliefs(problem, points)
     everyone = np.arange(len(points.group))
@@ -297,4 +314,4 @@ def prove_points(problem: FloatProblem, corners: Corners, points: PointSet) -> P
         outward.point_bounds(rules, edges, points.shares, everyone, q, rounding, needed)
         return needed
 
-    return ProvedPoints(problem, corners, points._replace(q=settled(problem, step, points.q)), beliefs)
+    return ProvedPoints(problem, corners, points._replace(q=settled(problem, step, points.q, harmless)), beliefs)

@@ -29,30 +29,34 @@ def _ratio(numerator: int, unit: Fraction) -> float:
     return numerator * unit.numerator / unit.denominator
 
 
-def graph_of_proof(problem: FloatProblem, proof: PolicyProof) -> Graph:
+def graph_of_proof(problem: FloatProblem, proof: PolicyProof) -> Graph | None:
+    """None if it was not made for these regions, and does not happen to fit them."""
+    try:
+        return _graph(problem, proof)
+    except (IndexError, OverflowError, UnprovedError):
+        if list(map(list, proof.supports)) == problem.regions:
+            raise _unfit() from None
+        return None
+
+
+def _graph(problem: FloatProblem, proof: PolicyProof) -> Graph:
     numbers = {tuple(states): region for region, states in enumerate(problem.regions)}
     regions = [numbers.get(tuple(support), NONE) for support in proof.supports]
     unit = 1 / (proof.unit * problem.reward_unit)
     groups, links = list[int](), list[int]()
     actions, is_stated, values = [], [], []
-    try:
-        for node in timely(proof.nodes):
-            level = 0
-            if problem.horizon is not None:
-                level = 1 + (groups[node.successors[0]] // len(problem.regions) if node.successors else 0)
-            if regions[node.support] == NONE:
-                raise _unfit()
-            groups.append(level * len(problem.regions) + regions[node.support])
-            actions.append(node.action)
-            is_stated.append(node.is_stated)
-            links += node.successors
-            values += [_ratio(x, unit) for x in node.vector] or [0.0] * len(proof.supports[node.support])
-        graph = Graph(
-            np.array(groups), np.array(actions), np.array(is_stated), np.array(links, np.int64), np.array(values)
-        )
-        numbered_nodes(problem, graph)
-    except (IndexError, OverflowError, UnprovedError):
-        raise _unfit() from None
+    for node in timely(proof.nodes):
+        level = 0
+        if problem.horizon is not None:
+            level = 1 + (groups[node.successors[0]] // len(problem.regions) if node.successors else 0)
+        region = regions[node.support]
+        groups.append(NONE if region == NONE else level * len(problem.regions) + region)
+        actions.append(node.action)
+        is_stated.append(node.is_stated)
+        links += node.successors
+        values += [_ratio(x, unit) for x in node.vector] or [0.0] * len(proof.supports[node.support])
+    graph = Graph(np.array(groups), np.array(actions), np.array(is_stated), np.array(links, np.int64), np.array(values))
+    numbered_nodes(problem, graph)
     return graph
 
 

@@ -32,6 +32,7 @@ from exactpomdp.values.sheets import Sheet
 _LEAST_SHARE = 0.2  # of the time, for either side
 _FOLDING_SHARE = 0.15  # of the lower side's time
 _PROVING_SHARE = 0.08
+_HARMLESS = 0.01  # of the width: what a proof may give away to be quick
 _PLAIN_STEPS = 64  # for the corners: leaps would only disturb them while the best actions are still changing
 _MOST_BYTES = 1 << 29  # in either side's tables, which are copied now and then
 
@@ -130,12 +131,10 @@ class Search:
                 hints.follow_sheets(self.lower, guide, self._width, seconds / 2)
         if hint.plans and problem.horizon is None and (graph := hints.graph_of_plans(problem, hint.plans)):
             hints.adopt_graph(self.lower, graph, self._width, seconds)
-        # Proofs that an exact method or no search made are of another shape, and are quick to find again.
-        if hint.points is not None and hint.points.first_scale != 2**proved.WEIGHT_BITS:
-            return
-        if hint.policy is not None:
-            hints.adopt_graph(self.lower, resuming.graph_of_proof(problem, hint.policy), self._width, seconds)
-        if hint.points is not None:
+        # What an exact method or no search proved is of another shape. That may be so of just one side.
+        if hint.policy is not None and (graph := resuming.graph_of_proof(problem, hint.policy)):
+            hints.adopt_graph(self.lower, graph, self._width, seconds)
+        if hint.points is not None and hint.points.first_scale == 2**proved.WEIGHT_BITS:
             resuming.restore_points(self.upper.points, self.upper.roots, hint.points)
         self.findings = self._prove(self.findings)
         self._inherited_seconds = self.findings.costs.checking
@@ -180,14 +179,15 @@ class Search:
         lower, upper = (None, None) if earlier is None else (earlier.lower, earlier.upper)
         try:
             graph, first = self.lower.graph(*np.array(self._asked, np.int64).reshape(-1, 2).T.copy())
-            lower = LowerFinding.of(proved.prove_policy(problem, graph), first.tolist(), self._asked).or_else(lower)
+            policy = proved.prove_policy(problem, graph, _HARMLESS * width)
+            lower = LowerFinding.of(policy, first.tolist(), self._asked).or_else(lower)
         except UnprovedError:
             if lower is None:
                 raise
         try:
             self.upper.solve(1e-5 * width, 0.005 * self._seconds + 0.01)
             point_set, first = self.upper.point_set(width)
-            points = proved.prove_points(problem, self.corners, point_set)
+            points = proved.prove_points(problem, self.corners, point_set, _HARMLESS * width)
             upper = UpperFinding.of(points, first.tolist(), self._asked).or_else(upper)
         except UnprovedError:
             if upper is None:
