@@ -29,6 +29,7 @@ from exactpomdp.values.solutions import FiniteSolution, InfiniteSolution, Status
 from exactpomdp.verification.options import read_amount
 
 _MOMENT = 0.2  # seconds
+_TO_SOLVE_AGAIN = 600  # seconds: the saved result may be wrong to say that it is optimal
 _VERY_CLOSE = Fraction(1, 10**6)  # of the bounds' size
 _FINEST = Fraction(1, 10**30)  # of the largest reward
 
@@ -130,14 +131,19 @@ class Run:
         if self._is_done:
             return
         # Unless it ends the run, this result waits, so that it cannot hold back one side of the search's.
-        early = self._exact_result(min(_MOMENT, clock.remaining() / 4), floats=False, executor=None)
-        if early is None or early.bounds().upper - early.bounds().lower > (self._gap or ZERO):
-            with suppress(TimeLimitError):
-                with suppress(UnprovedError, MemoryError):
-                    self._search(executor)
-                if not self._is_done:
-                    self._offer(self._exact_result(clock.remaining(), True, executor) or self._best)
-        self._offer(early or self._best)
+        if self._hint.was_optimal:
+            early = self._exact_result(min(_TO_SOLVE_AGAIN, clock.remaining() / 2), floats=True, executor=executor)
+        else:
+            early = self._exact_result(min(_MOMENT, clock.remaining() / 4), floats=False, executor=None)
+        try:
+            if early is None or early.bounds().upper - early.bounds().lower > (self._gap or ZERO):
+                with suppress(TimeLimitError):
+                    with suppress(UnprovedError, MemoryError):
+                        self._search(executor)
+                    if not self._is_done:
+                        self._offer(self._exact_result(clock.remaining(), True, executor) or self._best)
+        finally:  # also after Ctrl-C
+            self._offer(early or self._best)
 
     def _result(self, status: Status) -> ProvedBounds:
         lower, upper = self._best.bounds()
@@ -145,6 +151,7 @@ class Run:
         return ProvedBounds(self._model, self._horizon, status, self._best, tuple(self._history))
 
     def _search(self, executor: Executor | None) -> None:
+        clock.checkpoint()
         if self._progress and not loading.SEARCH.has_been_tried:
             self._progress("loading the search, which is compiled on its first use")
         if not loading.SEARCH.load():

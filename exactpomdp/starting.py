@@ -20,9 +20,11 @@ def read_hint(model: POMDP, horizon: int | None, given: Any) -> Hint:
         if (given.model, given.horizon) != (model, horizon):
             raise InputError("the bounds to start from are for another model, belief or horizon")
         if isinstance(given.evidence, Proofs):
-            return Hint(policy=given.evidence.policy, points=given.evidence.points)
-        given = given.evidence
-    elif isinstance(given, str | os.PathLike) and verdict.holds_certificate(text := read_text(given)):
+            hint = Hint(policy=given.evidence.policy, points=given.evidence.points)
+        else:
+            hint = read_output(model, given.evidence, horizon).hint
+        return hint._replace(was_optimal=given.width == 0)
+    if isinstance(given, str | os.PathLike) and verdict.holds_certificate(text := read_text(given)):
         return _from_certificate(model, horizon, text, str(given))
     return read_output(model, given, horizon).hint
 
@@ -40,6 +42,9 @@ def _from_certificate(model: POMDP, horizon: int | None, text: str, source: str)
     for claim in certificate.claims:
         if isinstance(claim, kernel.LowerBound):
             hint = hint._replace(sheets=[Sheet(tuple(range(len(model.states))), VectorSet.of(claim.vectors))])
+        is_exact = isinstance(claim, kernel.UpperBound) and horizon is None and claim.width == 0
+        if is_exact or (isinstance(claim, kernel.FiniteOptimum) and len(claim.stages) == horizon):
+            hint = hint._replace(was_optimal=True)
         if not isinstance(claim, kernel.PolicyBound | kernel.PointBound) or claim.problem.belief != model.start_row:
             continue
         if claim.problem.horizon != horizon:
@@ -49,6 +54,8 @@ def _from_certificate(model: POMDP, horizon: int | None, text: str, source: str)
             hint = hint._replace(policy=_policy_proof(claim))
         else:
             hint = hint._replace(points=_point_proof(claim))
+    if hint.policy is not None and hint.points is not None and hint.policy.value == hint.points.value:
+        return hint._replace(was_optimal=True)
     return hint
 
 

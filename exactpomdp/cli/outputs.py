@@ -16,6 +16,7 @@ from exactpomdp.formats import saved_bounds, stored
 from exactpomdp.formats.alpha import alpha_text
 from exactpomdp.formats.pg import pg_text
 from exactpomdp.provers.claims import model_digest
+from exactpomdp.rational import Bounds
 from exactpomdp.solvers.stopping import AnySolution
 from exactpomdp.values.mdp_solution import MDPSolution
 from exactpomdp.values.proved_bounds import ProvedBounds
@@ -170,10 +171,19 @@ class BoundsFiles(_PrefixFiles):
         earlier = None if self._force or not os.path.exists(saved) else saved_bounds.read_head(read_text(saved))
         if earlier is not None and earlier.problem != problem:
             self._write_beside(contents, "new", f"{saved} holds the bounds of another problem and is kept")
-        elif earlier is None or result.width <= earlier.width:
+        elif earlier is not None and _each_has_a_better_side(result.interval, earlier.bounds):
+            self._write_beside(contents, "new", f"{saved} holds one bound that is better than this run's, and is kept")
+        elif earlier is None or result.width <= earlier.bounds.upper - earlier.bounds.lower:
             _write(self._prefix, contents, self._force)
         else:
             self._keep_earlier()
+
+
+def _each_has_a_better_side(new: Bounds, earlier: Bounds) -> bool:
+    """By more than a hundredth of the lesser width, since proving a saved bound again can cost it a few last digits."""
+    gains = new.lower - earlier.lower, earlier.upper - new.upper
+    margin = min(new.upper - new.lower, earlier.upper - earlier.lower) / 100
+    return min(gains) < -margin and max(gains) > margin
 
 
 def _companion_contents(solution: AnySolution) -> dict[str, bytes]:

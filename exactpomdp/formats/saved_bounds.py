@@ -1,11 +1,10 @@
 """The files of `bounds --output`. The JSON has a short head and then the certificate, from which a run can go on."""
 
 import json
-from fractions import Fraction
 from typing import NamedTuple
 
 from exactpomdp.formats.alpha import vectors_text
-from exactpomdp.rational import exact
+from exactpomdp.rational import Bounds, exact
 from exactpomdp.values.proved_bounds import ProvedBounds
 
 FORMAT = "exactpomdp-bounds"
@@ -15,7 +14,7 @@ _CERTIFICATE = ',"certificate":'
 
 class Head(NamedTuple):
     problem: str  # a digest of the model and the horizon
-    width: Fraction
+    bounds: Bounds
 
 
 def bounds_text(result: ProvedBounds, problem: str, certificate: str) -> str:
@@ -27,7 +26,7 @@ def bounds_text(result: ProvedBounds, problem: str, certificate: str) -> str:
 def read_head(text: str) -> Head:
     """Of a file that is known to be as we wrote it."""
     fields = json.loads(text.partition(_CERTIFICATE)[0] + "}")
-    return Head(fields["problem"], exact(fields["width"]))
+    return Head(fields["problem"], Bounds(exact(fields["lower"]), exact(fields["upper"])))
 
 
 def bounds_alpha_text(result: ProvedBounds) -> str:

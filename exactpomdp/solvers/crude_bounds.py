@@ -29,9 +29,10 @@ def crude_bounds(dynamics: Dynamics, horizon: int | None, parts: Sequence[Belief
     else:
         lows, highs = [least], [most]
         nodes = [Node(0, 0, [], lows * size, is_stated=False)]
+        top, bottom = contraction.as_integer_ratio()
         for earlier in timely(range(horizon - 1)):
-            lows.append(floor(least + contraction * lows[-1]))
-            highs.append(ceil(most + contraction * highs[-1]))
+            lows.append(least + top * lows[-1] // bottom)
+            highs.append(most - (-top * highs[-1] // bottom))  # rounded up
             nodes.append(Node(0, 0, [earlier] * branch_count, lows[-1:] * size, is_stated=False))
 
     mass = sum((part.mass for part in parts), Fraction(0))

@@ -21,6 +21,7 @@ class Hint(NamedTuple):
     plans: Sequence[Plan] = ()
     policy: PolicyProof | None = None
     points: PointProof | None = None
+    was_optimal: bool = False  # so an exact method is likely to succeed again
 
 
 def is_within_limit(dynamics: Dynamics, horizon: int | None) -> bool:

@@ -71,13 +71,17 @@ def restore_points(points: Points, roots: Ints, proof: PointProof) -> None:
 
 
 def _add_points(points: Points, roots: Ints, saved: Sequence[Point], proof: PointProof) -> Ints:
-    """Returns each saved point's number."""
+    """Returns each saved point's number.
+
+    Roots and units are there already. One stands for a single saved point, and for none that has mixtures of its own,
+    since those may name only earlier points.
+    """
     problem = points.problem
     homes = {s: region for region in range(problem.partition_size) for s in problem.regions[region]}
     wider = [(region, set(problem.regions[region])) for region in range(problem.partition_size, len(problem.regions))]
-    numbers = np.full(len(saved), NONE)
+    numbers, taken_units = np.full(len(saved), NONE), set[int]()
     for root, mixtures in zip(roots, proof.first):
-        if mixtures:
+        if mixtures and not saved[mixtures[0].points[0]].mixtures:
             numbers[mixtures[0].points[0]] = root
     for first in range(0, len(saved), _BATCH):
         checkpoint()
@@ -89,8 +93,11 @@ def _add_points(points: Points, roots: Ints, saved: Sequence[Point], proof: Poin
             places = np.searchsorted(problem.regions[region], point.states)
             groups[i] = point.level * len(problem.regions) + region
             rows[i, places] = [weight / proof.first_scale for weight in point.weights]
-            if numbers[first + i] == NONE and len(places) == 1 and points.first_unit[groups[i]] != NONE:
-                numbers[first + i] = points.first_unit[groups[i]] + places[0]
+            is_like_a_unit = len(places) == 1 and not point.mixtures and points.first_unit[groups[i]] != NONE
+            if is_like_a_unit and numbers[first + i] == NONE:
+                number = int(points.first_unit[groups[i]] + places[0])
+                numbers[first + i] = NONE if number in taken_units else number
+                taken_units.add(number)
         if not np.all(
             (np.abs(rows.sum(axis=1) - 1) < 1e-6) & (problem.first_group <= groups) & (groups < problem.group_count)
         ):
