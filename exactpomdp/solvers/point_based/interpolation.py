@@ -20,6 +20,7 @@ MOST_PROGRAMS = 2  # for one edge
 _MOST_COLUMNS = 256
 _LISTED = 32  # points in a short list
 _RENEWALS = 6
+_JUST_SHORT = 1 - 2.0**-44  # a share that rounding made too large is charged at the floor, which may be far
 _ZERO: int = np.int64(0)  # type: ignore[assignment]  # Numba would compile each function again for a literal 0
 
 
@@ -197,7 +198,7 @@ def _write_mixture(cloud: Cloud, group: int, size: int, work: Workspace, rows: i
         if point < 0 and cloud.first_unit[group] != NONE:
             point = cloud.first_unit[group] + work.places[-1 - point]
         if point >= 0 and 1e-15 < tableau.amount[i] < 100.0:
-            found.index[end], found.weight[end] = point, tableau.amount[i]
+            found.index[end], found.weight[end] = point, tableau.amount[i] * _JUST_SHORT
             end += 1
     return end - first
 
