@@ -1,6 +1,7 @@
 """What `bounds` is given to start from, as a hint for the search."""
 
 import os
+import re
 from typing import Any
 
 from exactpomdp.checker import kernel, verdict
@@ -24,9 +25,14 @@ def read_hint(model: POMDP, horizon: int | None, given: Any) -> Hint:
         else:
             hint = read_output(model, given.evidence, horizon).hint
         return hint._replace(was_optimal=given.width == 0)
-    if isinstance(given, str | os.PathLike) and verdict.holds_certificate(text := read_text(given)):
+    if isinstance(given, str | os.PathLike) and _holds_certificate(text := read_text(given)):
         return _from_certificate(model, horizon, text, str(given))
     return read_output(model, given, horizon).hint
+
+
+def _holds_certificate(text: str) -> bool:
+    """Even if a tool has sorted its keys."""
+    return re.search(rf'"format"\s*:\s*"({kernel.FORMAT}|{verdict.SAVED_BOUNDS})"', text) is not None
 
 
 def _from_certificate(model: POMDP, horizon: int | None, text: str, source: str) -> Hint:

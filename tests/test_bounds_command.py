@@ -158,6 +158,12 @@ def test_stored_files_check_and_can_be_resumed(name, horizon, no_searching):
     assert_as_close(ep.bounds(TIGER, horizon, start_from=path), low, high, TIGER)
 
 
+def test_a_saved_file_may_have_its_keys_sorted(cli):
+    data = json.loads((STORED / "bounds-v1-infinite.json").read_text())
+    Path("sorted.json").write_text(json.dumps(data, sort_keys=True, indent=1))
+    assert read_hint(TIGER, None, "sorted.json").policy.value == F(data["lower"])
+
+
 def test_an_optimal_result_is_optimal_again(monkeypatch):
     path = STORED / "bounds-certificate-v2-closure.json"
     assert ep.checker.check(path, TIGER)
