@@ -29,30 +29,34 @@ def _ratio(numerator: int, unit: Fraction) -> float:
     return numerator * unit.numerator / unit.denominator
 
 
-def graph_of_proof(problem: FloatProblem, proof: PolicyProof) -> Graph:
+def graph_of_proof(problem: FloatProblem, proof: PolicyProof) -> Graph | None:
+    """None if it was not made for these regions, and does not happen to fit them."""
+    try:
+        return _graph(problem, proof)
+    except (IndexError, OverflowError, UnprovedError):
+        if list(map(list, proof.supports)) == problem.regions:
+            raise _unfit() from None
+        return None
+
+
+def _graph(problem: FloatProblem, proof: PolicyProof) -> Graph:
     numbers = {tuple(states): region for region, states in enumerate(problem.regions)}
     regions = [numbers.get(tuple(support), NONE) for support in proof.supports]
     unit = 1 / (proof.unit * problem.reward_unit)
     groups, links = list[int](), list[int]()
     actions, is_stated, values = [], [], []
-    try:
-        for node in timely(proof.nodes):
-            level = 0
-            if problem.horizon is not None:
-                level = 1 + (groups[node.successors[0]] // len(problem.regions) if node.successors else 0)
-            if regions[node.support] == NONE:
-                raise _unfit()
-            groups.append(level * len(problem.regions) + regions[node.support])
-            actions.append(node.action)
-            is_stated.append(node.is_stated)
-            links += node.successors
-            values += [_ratio(x, unit) for x in node.vector] or [0.0] * len(proof.supports[node.support])
-        graph = Graph(
-            np.array(groups), np.array(actions), np.array(is_stated), np.array(links, np.int64), np.array(values)
-        )
-        numbered_nodes(problem, graph)
-    except (IndexError, OverflowError, UnprovedError):
-        raise _unfit() from None
+    for node in timely(proof.nodes):
+        level = 0
+        if problem.horizon is not None:
+            level = 1 + (groups[node.successors[0]] // len(problem.regions) if node.successors else 0)
+        region = regions[node.support]
+        groups.append(NONE if region == NONE else level * len(problem.regions) + region)
+        actions.append(node.action)
+        is_stated.append(node.is_stated)
+        links += node.successors
+        values += [_ratio(x, unit) for x in node.vector] or [0.0] * len(proof.supports[node.support])
+    graph = Graph(np.array(groups), np.array(actions), np.array(is_stated), np.array(links, np.int64), np.array(values))
+    numbered_nodes(problem, graph)
     return graph
 
 
@@ -67,13 +71,17 @@ def restore_points(points: Points, roots: Ints, proof: PointProof) -> None:
 
 
 def _add_points(points: Points, roots: Ints, saved: Sequence[Point], proof: PointProof) -> Ints:
-    """Returns each saved point's number."""
+    """Returns each saved point's number.
+
+    Roots and units are there already. One stands for a single saved point, and for none that has mixtures of its own,
+    since those may name only earlier points.
+    """
     problem = points.problem
     homes = {s: region for region in range(problem.partition_size) for s in problem.regions[region]}
     wider = [(region, set(problem.regions[region])) for region in range(problem.partition_size, len(problem.regions))]
-    numbers = np.full(len(saved), NONE)
+    numbers, taken_units = np.full(len(saved), NONE), set[int]()
     for root, mixtures in zip(roots, proof.first):
-        if mixtures:
+        if mixtures and not saved[mixtures[0].points[0]].mixtures:
             numbers[mixtures[0].points[0]] = root
     for first in range(0, len(saved), _BATCH):
         checkpoint()
@@ -85,8 +93,11 @@ def _add_points(points: Points, roots: Ints, saved: Sequence[Point], proof: Poin
             places = np.searchsorted(problem.regions[region], point.states)
             groups[i] = point.level * len(problem.regions) + region
             rows[i, places] = [weight / proof.first_scale for weight in point.weights]
-            if numbers[first + i] == NONE and len(places) == 1 and points.first_unit[groups[i]] != NONE:
-                numbers[first + i] = points.first_unit[groups[i]] + places[0]
+            is_like_a_unit = len(places) == 1 and not point.mixtures and points.first_unit[groups[i]] != NONE
+            if is_like_a_unit and numbers[first + i] == NONE:
+                number = int(points.first_unit[groups[i]] + places[0])
+                numbers[first + i] = NONE if number in taken_units else number
+                taken_units.add(number)
         if not np.all(
             (np.abs(rows.sum(axis=1) - 1) < 1e-6) & (problem.first_group <= groups) & (groups < problem.group_count)
         ):
