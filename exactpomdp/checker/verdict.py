@@ -1,6 +1,5 @@
 """Checking a certificate from Python."""
 
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -98,11 +97,6 @@ def mismatch(stated: kernel.Model, model: POMDP) -> str | None:
 def differing_number(other: POMDP, model: POMDP) -> str | None:
     """The first number in which another model of the same shape differs."""
     return _first_difference(_as_record(other), _as_record(model))
-
-
-def holds_certificate(text: str) -> bool:
-    """Whether this begins as we write a certificate, or saved bounds."""
-    return re.match(rf'\s*{{\s*"format":\s*"({kernel.FORMAT}|{SAVED_BOUNDS})"', text) is not None
 
 
 def certificate_in(text: str) -> object:

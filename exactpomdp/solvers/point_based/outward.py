@@ -2,7 +2,7 @@
 
 Everything here is a sum of products in which no term meets more than n roundings, the model's own included.
 Such a sum errs by less than 2 n 2^-53 times the sum of its terms' sizes. So adding `error` = 8 n 2^-53 times
-each term's size gives an upper bound. One more step of the grid covers underflow. docs/bounds.md has the argument.
+each term's size gives an upper bound. One more step of the grid covers underflow. docs/floats.md has the argument.
 
 This file and `proved.py` are trusted. The search calls these functions too, but nothing here relies on it.
 """
