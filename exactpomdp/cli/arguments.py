@@ -183,7 +183,7 @@ def _conform(command: ArgumentParser) -> None:
     add = command.add_argument
     add("program", nargs="*", metavar="-- PROGRAM ARG", help="with {model}, {horizon}, {output} and {discount}")
     add("--timeout", type=seconds, metavar="SECONDS", help="for each case (30)")
-    add("--only", choices=("finite", "infinite"), help="run one kind of horizon")
+    add("--only", choices=("finite", "infinite", "mid-sized"), help="run one kind of horizon, or the larger models")
     add("--export", metavar="FOLDER", help="write the models, exact answers and certificates")
     _add_force(command)
 

@@ -72,11 +72,13 @@ def conform(options: Namespace) -> int:
     if options.export is not None:
         if for_program and not options.program:
             raise InputError(f"--{next(iter(for_program))} applies to a program that is run, and none was given")
-        testing.export_suite(options.export, force=options.force)
-        console.notice(f"wrote {len(testing.cases())} cases to {options.export}")
+        with Progress("proving the answers"):
+            testing.export_suite(options.export, force=options.force)
+        small, mid_sized = len(testing.cases()), len(testing.cases("mid-sized"))
+        console.notice(f"wrote {small} small and {mid_sized} mid-sized cases to {options.export}")
         if not options.program:
             if options.json:
-                console.emit(options, lambda: {"exported": options.export, "cases": len(testing.cases())}, str)
+                console.emit(options, lambda: {"exported": options.export, "cases": small}, str)
             return console.DONE
     with Progress("running the suite") as progress:
         report = testing.run_program(options.program, progress=progress, **for_program)

@@ -115,7 +115,7 @@ def assert_pruned(vectors: Any, result: Any, *, tolerance: Any = None, minimal: 
 
 
 def assert_conforms(solver: Callable[[POMDP, int | None], Any], **options: Any) -> None:
-    """`solver(model, horizon)` passes every case of the conformance suite. Options go to `run_suite`."""
+    """`solver(model, horizon)` passes the conformance suite. Options, such as `only`, go to `run_suite`."""
     if not callable(solver):
         raise InputError("the solver must be a function of a model and a horizon")
     _require(run_suite(solver, **options))

@@ -10,7 +10,8 @@ from exactpomdp.errors import ExactPOMDPError
 from exactpomdp.model.pomdp import POMDP
 from exactpomdp.rational import Bounds, approximate
 from exactpomdp.render.document import text_table
-from exactpomdp.testing.suite import Case, cases
+from exactpomdp.testing.at_start import options_at_start
+from exactpomdp.testing.suite import MID_SIZED, Case, cases
 from exactpomdp.verification.options import read_options
 from exactpomdp.verification.pipeline import verify
 from exactpomdp.verification.report import Report, Verdict
@@ -77,21 +78,33 @@ class SuiteReport:
                 counts.update(cause.kind for cause in result.report.causes)
         return tuple(kind for kind, _ in counts.most_common())
 
+    def _not_run(self, only: str | None) -> int:
+        return len(set(cases(only)) - {result.case for result in self.results})
+
     def to_json(self) -> dict[str, object]:
-        entries = [result.to_json() for result in self.results]
-        return {"verdict": self.verdict, "cases": entries, "not_run": len(cases()) - len(self.results)}
+        return {
+            "verdict": self.verdict,
+            "cases": [result.to_json() for result in self.results],
+            "not_run": self._not_run(None),
+            "mid_sized_not_run": self._not_run(MID_SIZED),
+        }
 
     def __str__(self) -> str:
         header = ("case", "verdict", "too low", "too high", "likely causes")
         lines = text_table([header, *(result.row() for result in self.results)], gap=2)
-        count, not_run = len(self.results), len(cases()) - len(self.results)
+        count, not_run = len(self.results), self._not_run(None)
         summary = f"{self.verdict.upper()}: {count - len(self.failures)} of {count} cases passed."
-        if not_run:
+        if not_run == len(cases()):
+            summary += f" The {not_run} small cases were not run."
+        elif not_run:
             summary += f" The {not_run} cases of the other kind of horizon were not run."
         lines += ["", *self._thresholds(), summary]
         crashed = [result.case for result in self.results if result.error]
         if crashed == list(cases("infinite")) and count > len(crashed):
             lines.append('If the solver takes no infinite horizon (horizon=None), pass only="finite" or --only finite.')
+        if mid_sized := self._not_run(MID_SIZED):
+            how = f'pass only="{MID_SIZED}" or --only {MID_SIZED}'
+            lines.append(f"The {mid_sized} mid-sized cases, for point-based solvers, were not run: {how}.")
         judged_failures = [result for result in self.failures if result.report is not None]
         if judged_failures:
             first = judged_failures[0]
@@ -113,6 +126,8 @@ class SuiteReport:
 
 def judge_case(case: Case, output: Any, options: dict[str, Any]) -> CaseResult:
     try:
+        if case.is_mid_sized:
+            options = options_at_start(case.model, output, options)
         return CaseResult(case, verify(case.model, output, case.horizon, **options))
     except ExactPOMDPError as error:
         return CaseResult(case, error=f"unreadable output: {error}")
@@ -122,6 +137,7 @@ def run_suite(solver: Callable[[POMDP, int | None], Any], *, only: str | None = 
     """Call `solver(model, horizon)` on each case, and verify what it returns. An exception fails one case.
 
     The horizon is None for an infinite one; `only="finite"` leaves those out. Options go to `verify`.
+    `only="mid-sized"` runs larger cases instead, which are judged at the start belief.
     """
     read_options(**options)
     results = []

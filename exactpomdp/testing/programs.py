@@ -111,6 +111,7 @@ def run_program(
     """Run `command` on each case, with {model}, {horizon}, {output} and {discount} filled in.
 
     A command with no {horizon} gets only the infinite-horizon cases. Options go to `verify`.
+    `only="mid-sized"` runs larger cases instead, which are judged at the start belief.
     """
     command = _anchored(command)
     read_options(**options)
@@ -119,7 +120,7 @@ def run_program(
     if not _mentions(command, "{horizon}"):
         if only == "finite":
             raise InputError("no argument holds {horizon}, so the finite-horizon cases cannot be run")
-        only = "infinite"
+        only = "infinite" if only is None else only
     results = []
     for case in cases(only):
         if progress:
