@@ -8,13 +8,26 @@ from typing import Any
 
 from exactpomdp.errors import ExactPOMDPError
 from exactpomdp.model.pomdp import POMDP
-from exactpomdp.rational import Bounds, approximate
+from exactpomdp.rational import ZERO, Bounds, approximate
 from exactpomdp.render.document import text_table
 from exactpomdp.testing.at_start import options_at_start
 from exactpomdp.testing.suite import MID_SIZED, Case, cases
-from exactpomdp.verification.options import read_options
+from exactpomdp.values.gaps import BoundedGap
+from exactpomdp.verification.options import START, read_options
 from exactpomdp.verification.pipeline import verify
 from exactpomdp.verification.report import Report, Verdict
+
+
+def _errors(*gaps: BoundedGap | None) -> list[Fraction | None]:
+    return [None if gap is None else gap.at_most for gap in gaps]
+
+
+def _errors_at_start(report: Report) -> list[Fraction | None]:
+    """The most by which the output can be too low there, and too high."""
+    if report.at_start is None:
+        return _errors(report.below_at_start, report.above)
+    value, optimum = report.at_start.value, report.at_start.optimum
+    return [max(optimum.upper - value, ZERO), max(value - optimum.lower, ZERO)]
 
 
 @dataclass(frozen=True)
@@ -41,7 +54,9 @@ class CaseResult:
     def row(self) -> tuple[str, ...]:
         if self.report is None:
             return self.case.name, self.verdict, "", "", self.error or ""
-        gaps = ["" if gap is None else approximate(gap.at_most, 2) for gap in (self.report.below, self.report.above)]
+        is_at_start = self.case.is_mid_sized and self.report.scope == START
+        errors = _errors_at_start(self.report) if is_at_start else _errors(self.report.below, self.report.above)
+        gaps = ["" if error is None else approximate(error, 2) for error in errors]
         return self.case.name, self.verdict, *gaps, ", ".join(cause.kind for cause in self.report.causes)
 
 

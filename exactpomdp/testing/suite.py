@@ -48,7 +48,7 @@ MID_SIZED = "mid-sized"
 INTERVALS = {
     "corridor": Bounds(Fraction("3.8690"), Fraction("3.8693")),
     "workshop": Bounds(Fraction("7.6925"), Fraction("7.6928")),
-    "burrows": Bounds(Fraction("3.3369"), Fraction("3.3372")),
+    "burrows": Bounds(Fraction("1.6574"), Fraction("1.6577")),
 }
 PROOF_GAP = Fraction(1, 10_000)
 
