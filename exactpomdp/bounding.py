@@ -30,6 +30,8 @@ from exactpomdp.verification.options import read_amount
 
 _MOMENT = 0.2  # seconds
 _TO_SOLVE_AGAIN = 600  # seconds: the saved result may be wrong to say that it is optimal
+_EARLY_TURN = 3.0  # seconds
+_SMALL = 32  # states
 _VERY_CLOSE = Fraction(1, 10**6)  # of the bounds' size
 _FINEST = Fraction(1, 10**30)  # of the largest reward
 
@@ -103,6 +105,10 @@ class Run:
     def _is_done(self) -> bool:
         return self._width <= (self._gap or ZERO)
 
+    def _is_enough(self, evidence: Evidence) -> bool:
+        lower, upper = evidence.bounds()
+        return upper - lower <= (self._gap or ZERO)
+
     def _note(self, interval: Bounds) -> None:
         self._history.append(Milestone(self._seconds, *interval))
         if self._progress:
@@ -136,7 +142,7 @@ class Run:
         else:
             early = self._exact_result(min(_MOMENT, clock.remaining() / 4), floats=False, executor=None)
         try:
-            if early is None or early.bounds().upper - early.bounds().lower > (self._gap or ZERO):
+            if early is None or not self._is_enough(early):
                 with suppress(TimeLimitError):
                     with suppress(UnprovedError, MemoryError):
                         self._search(executor)
@@ -169,16 +175,23 @@ class Run:
         offer()
         search.take(self._hint)
         offer()
-        has_tried_exactly = False
+        # One turn comes early, since a small model may have an exact answer that the search is slow to near.
+        early_turn = min(clock.remaining() / 20, _EARLY_TURN) if len(self._model.states) <= _SMALL else None
+        began, has_been_close = self._seconds, False
         rounds = search.rounds(self._gap or ZERO, self._will_write)
         while not self._is_done and next(rounds, None) is not None:
             offer()
             _, lower, upper = self._history[-1]
-            if not (self._is_done or has_tried_exactly) and self._width <= _VERY_CLOSE * max(abs(lower), abs(upper)):
-                has_tried_exactly = True
-                seconds = min(max(2.0, self._seconds), clock.remaining() / 4)
-                self._offer(self._exact_result(seconds, True, executor) or self._best)
-        if not search.is_finished:
+            seconds = 0.0
+            if not has_been_close and self._width <= _VERY_CLOSE * max(abs(lower), abs(upper)):
+                seconds, has_been_close, early_turn = min(max(2.0, self._seconds), clock.remaining() / 4), True, None
+            elif early_turn is not None and self._seconds > began + early_turn:
+                seconds, early_turn = early_turn, None
+            if seconds > 0 and not self._is_done:
+                result = self._exact_result(seconds, True, executor)
+                if result is not None and self._is_enough(result):
+                    self._offer(result)
+        if not (search.is_finished or self._is_done):
             raise TimeLimitError("what is left of the time is kept for the certificate")
 
     def _exact_result(self, seconds: float, floats: bool, executor: Executor | None) -> Evidence | None:

@@ -338,3 +338,21 @@ def test_with_no_time_the_bounds_are_crude():
 def test_bad_arguments(options, message):
     with pytest.raises(ep.InputError, match=message):
         ep.bounds(TIGER, **options)
+
+
+def closed_in(search, width):
+    with clock.time_limit(GENEROUS):
+        return next(found.total for found in search.rounds() if found.total.upper - found.total.lower <= width)
+
+
+def test_a_long_horizon_without_a_discount_closes():
+    """It has more levels than the gate makes attempts, so they must be proved in order."""
+    model = ep.examples.tiger(1)
+    lower, upper = closed_in(Search(model.dynamics, 300, [model.sparse_belief()]), width=F(1, 1000))
+    assert lower <= 150 * (10 - 1) <= upper  # listen, and open the right door
+
+
+def test_rare_beliefs_do_not_hold_the_bounds_apart():
+    (case,) = [case for case in ep.testing.cases("mid-sized") if case.model_name == "corridor"]
+    lower, upper = closed_in(Search(case.model.dynamics, None, [case.model.sparse_belief()]), width=F(1, 10**7))
+    assert F("3.86912") <= upper and lower <= F("3.8701")  # SARSOP's bounds

@@ -217,7 +217,6 @@ POINTS = proved.PointSet(
         *[({"shares": Entries(ints(0), np.array([x]))}, "shares") for x in (-0.25, 2048.0, 0.125, np.nan)],
         ({"shares": Entries(ints(1), np.array([0.25]))}, "a mixture names a point of another group.*"),
         ({"share_count": by_edge(1, 0, 1, 1)}, ".*or its own point"),
-        ({"q": np.full((2, 3), np.inf)}, "a value is too large"),
     ],
 )
 def test_guards_of_the_points(changes, message):
@@ -225,6 +224,13 @@ def test_guards_of_the_points(changes, message):
     proved.prove_points(TWO_STEPS, corners, POINTS)
     with pytest.raises(UnprovedError, match=f": {message}$"):
         proved.prove_points(TWO_STEPS, corners, POINTS._replace(**changes))
+
+
+def test_a_finite_horizon_works_out_each_q_for_itself():
+    corners = proved.finite_corners(TWO_STEPS)
+    plain = proved.prove_points(TWO_STEPS, corners, POINTS).points.q
+    spoiled = proved.prove_points(TWO_STEPS, corners, POINTS._replace(q=np.full((2, 3), np.inf))).points.q
+    assert plain.tolist() == spoiled.tolist()
 
 
 def test_guards_of_the_first_nodes_and_points():

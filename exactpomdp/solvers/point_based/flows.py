@@ -36,13 +36,20 @@ def _pass_on(edges: Edges, shares: Entries, e: int, a: int, amount: float, waiti
 
 @compiled
 def push(
-    rules: Rules, edges: Edges, shares: Entries, choices: Floats, least: float, waiting: Floats, flow: Floats
+    rules: Rules,
+    edges: Edges,
+    shares: Entries,
+    order: Ints,
+    choices: Floats,
+    least: Floats,
+    waiting: Floats,
+    flow: Floats,
 ) -> None:
-    """Move each waiting amount above `least` one step on. An edge splits it among the actions by `choices`."""
-    for j in range(len(waiting)):
+    """Move on each waiting amount above its point's `least`. An edge splits it among the actions by `choices`."""
+    for j in order:
         for a in range(waiting.shape[1]):
             amount = waiting[j, a]
-            if not amount > least:
+            if not amount > least[j]:
                 continue
             waiting[j, a] = 0.0
             flow[j, a] += amount

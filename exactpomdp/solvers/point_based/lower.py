@@ -184,6 +184,17 @@ class LowerSearch:
             # Short shelves make quick backups, and many quick rounds do better than a few thorough ones.
             pool.forget(age=pool.clock // 20 + 300)
 
+    def climb(self, count: int, width: float) -> None:
+        """For a finite horizon: back up the same beliefs at every level, from the last step up."""
+        problem, run_count = self.problem, min(max(4 * count // self.depth, 4), self.most_runs)
+        groups, beliefs = self.runs(self.pool, *self.draw_roots(run_count), explores=True)
+        regions, beliefs = groups[groups != NONE] % len(problem.regions), beliefs[groups != NONE]
+        distinct = np.unique(problem.fingerprints(regions, beliefs), return_index=True)[1]
+        chosen = self._random.permutation(distinct)[:count]
+        for level in range(1, problem.level_count):
+            self.back_up(level * len(problem.regions) + regions[chosen], beliefs[chosen], width)
+        self.back_up(problem.root_groups, problem.root_rows, width)
+
     def label(self, pool: Pool) -> None:
         """Give each node that has no action the one that is best at its witness."""
         nodes = pool.nodes.rows

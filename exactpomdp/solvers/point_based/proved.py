@@ -314,4 +314,8 @@ def prove_points(problem: FloatProblem, corners: Corners, points: PointSet, harm
         outward.point_bounds(rules, edges, points.shares, everyone, q, rounding, needed)
         return needed
 
-    return ProvedPoints(problem, corners, points._replace(q=settled(problem, step, points.q, harmless)), beliefs)
+    guess = points.q
+    if problem.horizon is not None:  # each q then follows from those of lower levels and earlier points
+        guess, in_turn = np.zeros(shape), np.argsort(points.group, kind="stable")
+        outward.point_bounds(rules, edges, points.shares, in_turn, guess, rounding, guess)
+    return ProvedPoints(problem, corners, points._replace(q=settled(problem, step, guess, harmless)), beliefs)

@@ -5,6 +5,7 @@ their certificate about as quick as finding it.
 """
 
 import time
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Executor
 from contextlib import suppress
@@ -20,6 +21,7 @@ from exactpomdp.model.belief import Belief
 from exactpomdp.model.dynamics import Dynamics
 from exactpomdp.rational import ZERO
 from exactpomdp.solvers.point_based import hints, proved, resuming, suspects
+from exactpomdp.solvers.point_based.arrays import NONE, batches
 from exactpomdp.solvers.point_based.findings import Findings, LowerFinding, UpperFinding
 from exactpomdp.solvers.point_based.iteration import fixed_point
 from exactpomdp.solvers.point_based.layout import FloatProblem, lay_out
@@ -30,7 +32,8 @@ from exactpomdp.solvers.point_based.upper import UpperSearch
 from exactpomdp.values.sheets import Sheet
 
 _LEAST_SHARE = 0.2  # of the time, for either side
-_FOLDING_SHARE = 0.15  # of the lower side's time
+_FOLDING_SHARE, _SWEEPING_SHARE, _CLIMBING_SHARE = 0.15, 0.3, 0.5  # of one side's time
+_LONG = 10  # steps
 _PROVING_SHARE = 0.08
 _HARMLESS = 0.01  # of the width: what a proof may give away to be quick
 _PLAIN_STEPS = 64  # for the corners: leaps would only disturb them while the best actions are still changing
@@ -42,10 +45,21 @@ class _Side:
     """What one side has gained, by the seconds that it has had."""
 
     seconds: float = 0.0
+    spent: defaultdict[str, float] = field(default_factory=lambda: defaultdict(float))  # by move
+    counts: Counter[str] = field(default_factory=Counter)
     history: list[tuple[float, float]] = field(default_factory=lambda: [(0.0, 0.0)])
 
-    def record(self, seconds: float, gain: float) -> None:
+    def is_due(self, move: str, share: float) -> bool:
+        return self.spent[move] < share * self.seconds
+
+    def next_size(self, move: str) -> int:
+        """For a move that is half as large again each time."""
+        return int(6 * 1.5 ** min(self.counts[move], 20))
+
+    def record(self, move: str, seconds: float, gain: float) -> None:
         self.seconds += seconds
+        self.spent[move] += seconds
+        self.counts[move] += 1
         self.history.append((self.seconds, self.history[-1][1] + gain))
         while len(self.history) > 2 and self.history[1][0] < 0.6 * self.seconds:
             del self.history[0]
@@ -92,7 +106,7 @@ class Search:
         self._steer()
         self._lower_side, self._upper_side = _Side(), _Side()
         self._clock_at_folding = 0
-        self._folding_seconds = self._proving_seconds = self._inherited_seconds = 0.0
+        self._proving_seconds = self._inherited_seconds = 0.0
         self._edges_at_proof = 1
         self._asked_width = 0.0
         self.findings = self._prove(None)
@@ -157,20 +171,50 @@ class Search:
 
     def _step(self) -> None:
         began, (low, high), width = time.monotonic(), self._ends(), self._width
-        lower, lower_side, upper_side = self.lower, self._lower_side, self._upper_side
+        lower_side, upper_side = self._lower_side, self._upper_side
         share = min(max(lower_side.rate / (lower_side.rate + upper_side.rate), _LEAST_SHARE), 1 - _LEAST_SHARE)
-        if lower_side.seconds > share * self._seconds or lower.pool.size_in_bytes > _MOST_BYTES:
-            self.upper.improve(width)
-            upper_side.record(time.monotonic() - began, high - self._ends()[1])
-            return
-        is_time_to_fold = self._folding_seconds < _FOLDING_SHARE * lower_side.seconds
-        if is_time_to_fold and lower.pool.clock > 1.2 * self._clock_at_folding and self.problem.horizon is None:
-            self._clock_at_folding = lower.pool.clock
-            lower.fold(lower.pool, width, min(0.05 + lower_side.seconds / 10, clock.remaining() / 2))
-            self._folding_seconds += time.monotonic() - began
+        if lower_side.seconds > share * self._seconds or self.lower.pool.size_in_bytes > _MOST_BYTES:
+            move = self._upper_move(width)
+            upper_side.record(move, time.monotonic() - began, high - self._ends()[1])
         else:
-            lower.improve(*self.upper.leads(lower.run_count // 2), width)
-        lower_side.record(time.monotonic() - began, self._ends()[0] - low)
+            move = self._lower_move(width)
+            lower_side.record(move, time.monotonic() - began, self._ends()[0] - low)
+
+    def _upper_move(self, width: float) -> str:
+        upper, side = self.upper, self._upper_side
+        if self._is_long and side.is_due("climb", _CLIMBING_SHARE) and len(upper.points.edges) < upper.most_edges:
+            upper.climb(side.next_size("climb"), width)
+            return "climb"
+        upper.improve(width)
+        return "round"
+
+    def _lower_move(self, width: float) -> str:
+        lower, side = self.lower, self._lower_side
+        if self._is_long and side.is_due("climb", _CLIMBING_SHARE):
+            lower.climb(side.next_size("climb"), width)
+            return "climb"
+        has_news = lower.pool.clock > 1.2 * self._clock_at_folding
+        if self.problem.horizon is None and has_news and side.is_due("fold", _FOLDING_SHARE):
+            self._clock_at_folding = lower.pool.clock
+            lower.fold(lower.pool, width, min(0.05 + side.seconds / 10, clock.remaining() / 2))
+            return "fold"
+        if self.upper.loss < width / 4 and side.is_due("sweep", _SWEEPING_SHARE):
+            self._sweep(width)
+            return "sweep"
+        lower.improve(*self.upper.leads(lower.run_count // 2), width)
+        return "round"
+
+    @property
+    def _is_long(self) -> bool:
+        """Whether this is a finite horizon with more levels that matter than rounds reach quickly."""
+        return self.problem.horizon is not None and self.problem.effective_horizon > _LONG
+
+    def _sweep(self, width: float) -> None:
+        """Back up the upper bound's own points, which include the rare beliefs that runs miss."""
+        chosen = self.upper.loosest(self.lower.run_count * self.lower.depth)
+        for part in batches(len(chosen), min(len(chosen) // 30 + 1, self.problem.batch_size)):
+            groups, _, beliefs = self.upper.points.beliefs_at(chosen[part], np.full(len(chosen[part]), NONE))
+            self.lower.back_up(groups, beliefs, width)
 
     def _prove(self, earlier: Findings | None) -> Findings:
         """A side that cannot be proved stays as it was."""

@@ -62,7 +62,8 @@ class UpperSearch:
         self._new_edges = 0
         self._round_seconds = 0.0
         self._shares_kept = 0
-        self._point_flow = np.ones(0)
+        self._stakes = np.ones(0)  # by point: its flow times its gap
+        self.loss = np.inf  # how much of the width comes from mixing. The rest is the lower bound's.
         self.most_edges = np.inf  # beyond this, rounds only improve the mixtures
         if problem.can_lose_track:
             self.points.add_units(np.arange(problem.first_group, problem.group_count))
@@ -90,12 +91,16 @@ class UpperSearch:
         return values
 
     def leads(self, count: int) -> tuple[Ints, Floats]:
-        """The groups and beliefs of at most so many points, drawn by their flow."""
-        flow, chosen = self._point_flow, np.empty(0, np.int64)
-        if 0 < flow.sum() < np.inf:
-            chosen = self._random.choice(len(flow), count, p=flow / flow.sum())
+        """The groups and beliefs of at most so many points, drawn by their stakes."""
+        stakes, chosen = self._stakes, np.empty(0, np.int64)
+        if 0 < stakes.sum() < np.inf:
+            chosen = self._random.choice(len(stakes), count, p=stakes / stakes.sum())
         groups, _, rows = self.points.beliefs_at(chosen, np.full(len(chosen), NONE))
         return groups, rows
+
+    def loosest(self, count: int) -> Ints:
+        """The points with the largest stakes, latest first, since those lie deepest."""
+        return np.sort(largest(self._stakes, count))[::-1].copy()
 
     def point_set(self, width: float) -> tuple[PointSet, Ints]:
         """All that the roots rest on, and their points in it. Shares get just the digits that this width needs."""
@@ -104,13 +109,19 @@ class UpperSearch:
         point_set, numbers = self.points.point_set(self.roots, int(np.clip(np.nan_to_num(bits), 30, WEIGHT_BITS)))
         return point_set, numbers[self.roots]
 
+    def _deepest_first(self) -> Ints:
+        """An order of the points in which each comes after most of those that it rests on."""
+        if self.problem.horizon is None:
+            return np.arange(len(self.points))[::-1].copy()
+        return np.argsort(self.points.beliefs.rows.group, kind="stable")
+
     def solve(self, precision: float, seconds: float) -> None:
         points = self.points
-        latest_first = np.arange(len(points))[::-1].copy()
+        order = self._deepest_first()
 
         def step(q: Floats) -> Floats:
             q = q.copy()
-            points.update(latest_first, q)
+            points.update(order, q)
             return q
 
         tolerance = precision / self.problem.effective_horizon
@@ -121,11 +132,11 @@ class UpperSearch:
         began, points = time.monotonic(), self.points
         if len(points.shares) > 1.5 * self._shares_kept + 1000:
             self.roots = points.forget(self.roots)[self.roots]
-            self._shares_kept, self._point_flow = len(points.shares), np.ones(0)
+            self._shares_kept, self._stakes = len(points.shares), np.ones(0)
         self.solve(1e-3 * width, self._round_seconds / 10)
         bounds = points.bounds(np.arange(len(points.edges)))
-        flow = self._flows(bounds)
-        self._point_flow = flow.sum(axis=1)
+        flow = self._flows(bounds, width)
+        self._stakes = flow.sum(axis=1) * np.abs(points.q.max(axis=1) - points.notes.rows.low)
         notes, masses = points.edge_notes.rows, points.edges.rows.mass
         edge_flow = np.where(notes.action == NONE, 0, flow[notes.source, notes.action] * masses)
 
@@ -136,11 +147,43 @@ class UpperSearch:
             self._grow(chosen, edge_flow[chosen], flow, count, width)
         self._round_seconds = time.monotonic() - began
 
+    def climb(self, count: int, width: float) -> None:
+        """For a finite horizon: the beliefs with the highest stakes get points at every level, from the last step up.
+
+        Rounds alone would not do, since the flow flees to whatever a deeper level has left loose.
+        """
+        problem, points = self.problem, self.points
+        candidates = largest(self._stakes, min(20 * count, problem.batch_size))
+        groups, _, rows = points.beliefs_at(candidates, np.full(len(candidates), NONE))
+        regions = groups % len(problem.regions)
+        _, first, positions = np.unique(problem.fingerprints(regions, rows), return_index=True, return_inverse=True)
+        stakes = np.bincount(positions, self._stakes[candidates], len(first))
+        chosen = first[largest(np.where(regions[first] < problem.partition_size, stakes, 0), count)]
+        for level in range(2, problem.level_count):  # the corners are exact for the last step
+            groups = level * len(problem.regions) + regions[chosen]
+            own = points.bare_edges(groups, np.ones(len(groups)), rows[chosen])
+            with_units = np.unique(groups[points.first_unit[groups] != NONE])
+            units = spanned(points.first_unit[with_units], problem.sizes(with_units))
+            targets = points.find_or_add(groups, rows[chosen], own)
+            self._back_up_wholly(np.concatenate([targets, units]) if len(units) <= count else targets, width)
+
+    def _back_up_wholly(self, chosen: Ints, width: float) -> None:
+        points = self.points
+        owners, actions = np.nonzero(points.rules.rows.first_edge[chosen] == NONE)
+        points.expand(chosen[owners], actions)
+        rules = take(points.rules.rows, chosen)
+        self._seek_mixtures(spanned(rules.first_edge.ravel(), rules.edge_count.ravel()), width)
+        points.update(chosen, points.q)
+
     def _refresh(self, edge_flow: Floats, bounds: Floats, count: int, may_grow: bool, width: float) -> Ints:
         """New mixtures for the edges with the highest scores, and for high ones that have not seen the newer points."""
         points, flowing = self.points, np.flatnonzero(edge_flow > 0)
+        # A loss that is out of date can look like none, so those that could be largest are brought up to date.
+        gaps = bounds[flowing].max(axis=1) - points.edge_notes.rows.low[flowing]
+        self._fresh_losses(flowing[largest(edge_flow[flowing] * np.abs(gaps), 16 * count)])
         scores = np.zeros(len(edge_flow))
         scores[flowing] = edge_flow[flowing] * self._losses(flowing, bounds[flowing])
+        self.loss = float(scores.sum() / self.problem.root_masses.sum())
         staleness = 1 - points.edge_notes.rows.solve_time / points.clock
         effort = 2 * count + (2 * self._new_edges // 3 if may_grow else len(scores) // 20)
         chosen = np.union1d(largest(scores, 2 * count), largest(scores * staleness, effort))
@@ -161,7 +204,7 @@ class UpperSearch:
             scores = amounts * self._fresh_losses(candidates)
             best = largest(np.where(scores > threshold, scores, 0), count)
 
-    def _flows(self, bounds: Floats) -> Floats:
+    def _flows(self, bounds: Floats, width: float) -> Floats:
         points = self.points
         rules, edges = points.rules.rows, points.edges.rows
         choices = bounds.copy()
@@ -170,11 +213,15 @@ class UpperSearch:
         flows.choose(at_roots, self._point_lows(self.roots), _SOFTNESS)
         waiting, flow = np.zeros(points.q.shape), np.zeros(points.q.shape)
         waiting[self.roots] = self.problem.root_masses[:, np.newaxis] * (at_roots + self._extra_flow)
-        total = self.problem.root_masses.sum()
+        # A tiny flow still matters where the gap is large beside the width.
+        gaps = np.abs(points.q.max(axis=1) - points.notes.rows.low) + width / 100
+        whole = width * self.problem.root_masses.sum()
+        order = self._deepest_first()[::-1].copy()
+        least = whole / gaps / (100 * waiting.size)
         for _ in range(100):
             checkpoint()
-            flows.push(rules, edges, points.shares.rows, choices, 1e-2 * total / waiting.size, waiting, flow)
-            if not 0.1 < waiting.sum() / total < 1e3:
+            flows.push(rules, edges, points.shares.rows, order, choices, least, waiting, flow)
+            if np.einsum("ja,j->", waiting, gaps) < whole / 10 or not waiting.sum() < 1e6:
                 break
         return flow + waiting
 
