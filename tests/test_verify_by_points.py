@@ -11,7 +11,7 @@ import exactpomdp as ep
 from exactpomdp.errors import TimeLimitError
 from exactpomdp.solvers.exact import finite, infinite, recursion
 from exactpomdp.solvers.point_based import loading
-from exactpomdp.verification import settling
+from exactpomdp.verification import causes, oracle, reference, settling
 
 TIGER = ep.examples.tiger(discount="3/4")
 OPTIMUM = F(1220, 631)
@@ -264,3 +264,89 @@ def test_options_that_cannot_apply_are_refused(output, options, message):
 )
 def test_sarsops_own_policies(out_of_reach, model, policy, expected):
     assert findings(ep.verify(ep.load(CORPUS / model), CORPUS / policy, time_limit=None)) == expected
+
+
+def one_step(rewards, **declared):
+    """Nothing moves, and the state is told."""
+    states, actions = ["s", "t"], list(rewards)
+    identity = [[[1, 0], [0, 1]]] * len(actions)
+    reward = {a: dict(zip(states, row)) for a, row in rewards.items()}
+    return ep.POMDP(
+        states=states,
+        actions=actions,
+        observations=states,
+        transition=identity,
+        observation=identity,
+        reward=reward,
+        discount="1/2",
+        **declared,
+    )
+
+
+def test_a_vector_that_is_best_only_by_rounding_answers_for_its_own_value(tmp_path):
+    model = one_step({"bet": ["1000.006", "-1000.004"], "keep": ["0.004", "0.004"]})
+    path = tmp_path / "out.policy"
+    rows = '<Vector action="0">1000.01 -1000</Vector><Vector action="1">0.004 0.004</Vector>'
+    path.write_text(f'<Policy><AlphaVector vectorLength="2">{rows}</AlphaVector></Policy>')
+    assert [ep.verify(model, path, 1, scope=scope).verdict for scope in ("simplex", "start")] == ["pass", "pass"]
+
+
+def test_a_rare_first_sight_gets_no_more_tolerance_for_its_action():
+    model = one_step({"a": [1, 0], "b": [0, 1]}, seen={"s": "s", "t": "t"}, start=["0.999", "0.001"])
+    for actions, verdict in ([0, 1], "pass"), ([0, 0], "fail"):
+        report = ep.verify(model, [[1, 0], [0, 1]], 1, actions=actions, scope="start", tolerance="0.01", cause_time=0)
+        assert report.verdict == verdict
+
+
+def test_planes_that_say_nothing_at_the_start_are_judged_where_they_apply(out_of_reach, tmp_path):
+    path = tmp_path / "out.policy"
+    for value, verdict in (-500, "pass"), (50, "fail"):
+        plane = f"{{ action => 0, numEntries => 1, entries => [ 0, {value} ] }}"
+        path.write_text(f'{{ policyType => "MaxPlanesLowerBound", numPlanes => 1, planes => [ {plane} ] }}')
+        report = ep.verify(TIGER, path, claim="lower")
+        assert (report.verdict, report.scope) == (verdict, "simplex")
+
+
+def test_no_cause_is_named_for_a_fit_at_the_start_alone():
+    report = ep.verify(TIGER, [[-1, -1]], 4, scope="start")  # the value of one step, but only at the start
+    assert (report.verdict, report.causes) == ("fail", ())
+
+
+@pytest.mark.parametrize("certify", [False, True])
+def test_a_cause_is_named_though_the_points_found_the_failure(monkeypatch, tmp_path, certify):
+    def count_from_one(vectors, actions):
+        actions[:] = [a + 1 for a in actions]
+
+    monkeypatch.setitem(settling._FIRST_TURN, "start", 0)
+    monkeypatch.setattr(settling, "_ELSEWHERE", 0)
+    monkeypatch.setattr(settling, "_FOR_THE_DISTANCE", 0)
+    monkeypatch.setattr(settling, "_AFTER_A_FAILURE", 0)
+    monkeypatch.setattr(causes, "_suspects", lambda hunt: [("wrong-action", causes.layout.wrong_action)])
+    report = ep.verify(TIGER, policy_file(tmp_path, 0, 4, count_from_one), 4, certify=certify)
+    assert not report.exact_reference and "count from 1" in report.causes[0].message
+
+
+def test_asking_for_a_certificate_undoes_no_verdict(monkeypatch):
+    value = SOLUTIONS[4].value()
+    monkeypatch.setattr(oracle, "_QUICK_SOLVE", 0)  # so recursion answers, which leaves no certificate
+    monkeypatch.setattr(settling.Settlement, "_exactly_again", lambda self, oracle, trial: trial)
+    report = ep.verify(TIGER, [value], 4, beliefs=[TIGER.start], returns="value", tolerance=0, certify=True)
+    assert report.passed and "There is no certificate" in str(report)
+
+
+def test_a_certified_report_shows_no_closer_bound_than_is_proved(out_of_reach):
+    report = ep.verify(TIGER, [[-1000, -1000]], claim="lower", certify=True)
+    (upper,) = [claim for claim in report.certificate["claims"] if claim["kind"] == "upper-bound"]
+    assert report.passed and report.at_start.optimum.upper == F(upper["value"])
+
+
+def test_a_failure_beyond_the_scope_says_so(out_of_reach, tmp_path):
+    assert "judged at other beliefs, and fails there" in str(
+        ep.verify(TIGER, policy_file(tmp_path, change=lift_the_door))
+    )
+
+
+def test_more_time_is_not_advised_for_the_simplex_of_a_large_model(out_of_reach, monkeypatch):
+    monkeypatch.setattr(reference, "_FEW_STATES", 1)
+    report = ep.verify(TIGER, solved()[0], claim="lower")
+    assert report.verdict == "undecided" and "time" not in str(report) and "--scope start" in str(report)

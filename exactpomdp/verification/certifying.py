@@ -13,7 +13,9 @@ def certificate_behind(trial: Trial) -> dict[str, Any] | None:
     """The exact solver's claims if they settled anything, and the enclosures at the start and at the first failure."""
     reference, claims = trial.reference, list[Claim]()
     everywhere = [criterion.holds for criterion in trial.findings.criteria if criterion.is_everywhere]
-    is_needed = not reference.enclosures or (len(everywhere) > 0 and all(everywhere))
+    broken = [criterion for criterion in trial.findings.criteria if criterion.is_broken]
+    shows_the_failure = len(broken) > 0 and broken[0].is_everywhere
+    is_needed = not reference.enclosures or shows_the_failure or (len(everywhere) > 0 and all(everywhere))
     if reference.solution is not None and is_needed:
         claims += solution_claims(reference.solution)
     failed = [Belief.of(failure.belief) for failure in trial.report.failures[:1]]

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from exactpomdp import clock
 from exactpomdp.errors import TimeLimitError
-from exactpomdp.rational import ZERO, Bounds, approximate
+from exactpomdp.rational import ZERO, Bounds, Vector, approximate
 from exactpomdp.verification.options import SIMPLEX
 from exactpomdp.verification.outputs.base import Criterion, Findings, Measurements, Output
 from exactpomdp.verification.outputs.graph import Graph
@@ -26,7 +26,8 @@ class Trial(NamedTuple):
     reference: Reference
     findings: Findings
     report: Report
-    is_certified: bool = False  # the part of the reference that has a certificate gives the same verdict
+    is_certified: bool = False  # the verdict is settled, and the certificate of the exact solver proves the reference
+    before_points: "Trial | None" = None  # the exact solver's, if this one has enclosures
 
 
 def _printed_digits(terms: Terms) -> int:
@@ -86,14 +87,17 @@ def judge_nearby(output: Output, reference: Reference, terms: Terms, earlier: Tr
         before = Measurements(earlier.report.below, earlier.report.above)
         below, above, below_at_start, policy = output.measure_nearby(reference, before)
         report = replace(report, below=below, above=above, below_at_start=below_at_start, policy=policy)
-    return earlier._replace(reference=reference, findings=findings, report=report)
+    return Trial(earlier.reading, reference, findings, report, before_points=earlier)
 
 
 def _report(output: Output, reference: Reference, terms: Terms, reading: str, findings: Findings) -> Report:
     problem = reference.problem
     with clock.grace(clock.GRACE_SECONDS * 10):  # each takes one look-ahead, and a failure must be shown
         broken = [criterion for criterion in findings.criteria if criterion.is_broken]
-        failures = tuple(criterion.explain() for criterion in broken[:MAX_FAILURES])
+        failures: dict[tuple[str, Vector], Failure] = {}  # both kinds of bounds may show the same one
+        for criterion in broken[:MAX_FAILURES]:
+            failure = criterion.explain()
+            failures.setdefault((failure.message, failure.belief), failure)
         at_start = output.at_start(reference, terms)
     printed = None
     for criterion in _printed_criteria(reference, terms):
@@ -114,7 +118,7 @@ def _report(output: Output, reference: Reference, terms: Terms, reading: str, fi
         exact_reference=reference.is_exact,
         at_start=at_start,
         upper_bound=printed,
-        failures=failures,
+        failures=tuple(failures.values()),
         notes=tuple(_notes(reference, terms, findings, isinstance(output, Graph) and output.missing_share > 0)),
     )
 
@@ -148,8 +152,16 @@ def _notes(reference: Reference, terms: Terms, findings: Findings, lacks_links: 
         notes.append("The optimum is known only within bounds, so the gaps are intervals.")
     if findings.verdict == "pass" and terms.looks_elsewhere and not all(c.holds for c in findings.criteria):
         notes.append("No false claim was found at other beliefs, but that is not proved. --scope simplex asks for it.")
+    fails_only_elsewhere = findings.verdict == "fail" and not any(
+        c.is_broken and c.is_binding for c in findings.criteria
+    )
+    if fails_only_elsewhere and terms.looks_elsewhere:
+        notes.append("It was also judged at other beliefs, and fails there. --scope start judges the start alone.")
     if findings.verdict == "undecided":
-        if not findings.is_complete:
+        problem, is_partly_judged = reference.problem, bool(reference.enclosures) and terms.scope == SIMPLEX
+        if is_partly_judged and not problem.is_small and problem.objective.horizon is None:
+            notes.append("The bounds do not settle the verdict.")
+        elif not findings.is_complete:
             notes.append("The time ran out before the output was wholly judged. Allow more time.")
         elif reference.stopped_by == "size" and not (reference.can_enclose_closer and terms.scope != SIMPLEX):
             notes.append("The bounds do not settle the verdict, and closer ones are past a limit on size or memory.")
@@ -159,6 +171,6 @@ def _notes(reference: Reference, terms: Terms, findings: Findings, lacks_links: 
             notes.append("The time ran out while the output was compared with the optimum. Allow more time.")
         else:
             notes.append("The output is so near the edge of the tolerance that no bounds settle it. Give another.")
-        if reference.enclosures and terms.scope == SIMPLEX:
+        if is_partly_judged:
             notes.append("Bounds at every belief close only on small models. --scope start judges the start alone.")
     return notes

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TypeAlias
 
 from exactpomdp.model.belief import Belief
 from exactpomdp.model.objective import Finite
@@ -11,9 +11,6 @@ from exactpomdp.solvers.point_based import loading
 from exactpomdp.solvers.point_based.loading import Hint
 from exactpomdp.values.proved_bounds import digits_to_tell_apart
 from exactpomdp.verification.reference import Enclosure, Problem, Reference
-
-if TYPE_CHECKING:
-    pass
 
 # For each belief at which nothing more is seen before acting, the actions whose Q-values matter too.
 Questions: TypeAlias = Mapping[Belief, Sequence[int]]
@@ -40,7 +37,7 @@ class PointOracle:
         self._beliefs, self._first_roots = list(questions), range(len(questions))
         self.search: Search = Search(problem.dynamics, problem.objective.horizon, list(questions), _pairs(questions))
         self._first_findings = self.search.findings
-        self.reference = replace(base, pinned={})
+        self.reference = base
         self._enclose()
 
     def _enclose(self) -> Reference:

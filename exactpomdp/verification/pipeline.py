@@ -17,7 +17,7 @@ from exactpomdp.verification.causes import diagnose
 from exactpomdp.verification.certifying import certificate_behind
 from exactpomdp.verification.greedy import greedy_value
 from exactpomdp.verification.judging import Trial
-from exactpomdp.verification.options import AS_WRITTEN, RESCALED, Options, read_options
+from exactpomdp.verification.options import AS_WRITTEN, RESCALED, SIMPLEX, Options, read_options
 from exactpomdp.verification.oracle import Oracle
 from exactpomdp.verification.outputs.base import Output
 from exactpomdp.verification.outputs.vectors import Vectors
@@ -97,13 +97,14 @@ def _run(model: POMDP, given: Any, horizon: int | None, options: Options) -> Rep
     time = budget.Budget(_phases(given, options))
 
     output = _read(given, next(iter(oracles.values())), options, time)
-    terms = _take_claims(output, horizon, options)
+    terms = _take_claims(output, next(iter(oracles.values())).problem, options)
     if options.holds_costs:
         with clock.grace():
             output = output.negated() or output
 
+    settlement = Settlement(output, terms, options)
     with time.spend_on(budget.SETTLING):
-        trial = min(Settlement(output, terms, options).trials(oracles), key=lambda trial: _distance(trial.report))
+        trial = min(settlement.trials(oracles), key=lambda trial: _distance(trial.report))
     reference, report = trial.reference, trial.report
     if options.certify:
         with clock.unlimited():
@@ -115,12 +116,13 @@ def _run(model: POMDP, given: Any, horizon: int | None, options: Options) -> Rep
         options.announce(budget.GREEDY.name)
         with time.spend_on(budget.GREEDY):
             report = _with_greedy(report, reference.problem, output, options.greedy)
-    # A cause is confirmed by solving altered problems at every belief, which is out of reach where points were needed.
     has_own_failure = len(report.failures) > (report.upper_bound is not None and report.upper_bound.sound == "fail")
-    if has_own_failure and options.cause_time > 0 and not reference.enclosures:
+    if has_own_failure and options.cause_time > 0:
         options.announce(budget.CAUSES.name)
         with time.spend_on(budget.CAUSES), clock.time_limit(options.cause_time):
-            report = diagnose(report, output, reference, terms)
+            everywhere = settlement.reference_for_causes(oracles[trial.reading], trial)
+            if everywhere is not None:
+                report = diagnose(report, output, everywhere, terms)
     return report
 
 
@@ -184,12 +186,18 @@ def _read(given: Any, oracle: Oracle, options: Options, time: budget.Budget) -> 
     return answering.read_answers(model, points or [], list(answers), options)
 
 
-def _take_claims(output: Output, horizon: int | None, options: Options) -> Terms:
-    if horizon == 0 and output.needs_a_step:
+def _take_claims(output: Output, problem: Problem, options: Options) -> Terms:
+    if problem.objective.horizon == 0 and output.needs_a_step:
         raise InputError("at horizon 0 no action is taken")
     if options.greedy is not None and not isinstance(output, Vectors):
         raise InputError("a greedy policy needs vectors")
-    return output.terms(options)
+    terms = output.terms(options)
+    if terms.looks_elsewhere and not terms.has_gap:
+        with clock.grace():
+            is_silent_at_start = None in map(output.known_value, problem.parts(problem.start))
+        if is_silent_at_start:  # so all that it claims is elsewhere
+            return replace(terms, scope=SIMPLEX, looks_elsewhere=False)
+    return terms
 
 
 def _distance(report: Report) -> tuple[int, Fraction | float]:
@@ -207,7 +215,10 @@ def _with_certificate(trial: Trial) -> Report:
     certificate = certificate_behind(trial)
     if certificate is None:
         return _noted(trial.report, "There is no certificate, since no bounds that have one were found.")
-    return replace(trial.report, certificate=certificate)
+    report = replace(trial.report, certificate=certificate)
+    if trial.is_certified or trial.reference.is_exact or trial.reference.enclosures:
+        return report
+    return _noted(report, "The certificate's bounds may be wider than those in this report.")
 
 
 def _with_greedy(report: Report, problem: Problem, output: Vectors, horizon: int) -> Report:

@@ -27,6 +27,8 @@ if TYPE_CHECKING:
 
 Stop: TypeAlias = Literal["time", "size"]
 
+_FEW_STATES = 20
+
 
 @dataclass(frozen=True)
 class Problem:
@@ -39,6 +41,11 @@ class Problem:
     @cached_property
     def start(self) -> Belief:
         return self.model.sparse_belief()
+
+    @property
+    def is_small(self) -> bool:
+        """Whether more time might let the exact solver close in at every belief."""
+        return self.dynamics.state_count <= _FEW_STATES
 
     def parts(self, belief: Belief) -> list[Belief]:
         return list(self.model.parts(belief).values())

@@ -8,7 +8,7 @@
 import time
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from fractions import Fraction
 
 from exactpomdp import clock
@@ -22,6 +22,8 @@ from exactpomdp.verification.nearby import PointOracle
 from exactpomdp.verification.options import SIMPLEX, START, Options
 from exactpomdp.verification.oracle import Oracle
 from exactpomdp.verification.outputs.base import Output
+from exactpomdp.verification.reference import Problem, Reference
+from exactpomdp.verification.report import Verdict
 from exactpomdp.verification.terms import Terms
 
 # The most seconds for a step, however long the time limit is.
@@ -41,9 +43,10 @@ class Settlement:
     terms: Terms
     options: Options
     _earlier_reading: Hint | None = None
+    _decided: dict[Verdict, Reference] = field(default_factory=dict)  # the present search's last one for each verdict
 
     def trials(self, oracles: Mapping[str, Oracle]) -> list[Trial]:
-        """One for each reading."""
+        """One for each reading, or only those that pass with nothing left open."""
         can_search = all(nearby.can_search(oracle.problem) for oracle in oracles.values())
         turn = clock.remaining() / len(oracles)
         if can_search:
@@ -58,12 +61,15 @@ class Settlement:
         for step in self._by_points, self._exactly_again:
             waiting = [reading for reading, trial in trials.items() if self._is_open(trial)]
             for reading in waiting:
-                if any(trial.report.passed and not self._is_open(trial) for trial in trials.values()):
+                if any(map(self._has_passed, trials.values())):
                     break
                 # A later reading goes on from this one's bounds, so it needs less.
                 with clock.time_limit(clock.remaining() * (1 if reading == waiting[-1] else 0.7)):
                     trials[reading] = step(oracles[reading], trials[reading])
-        return list(trials.values())
+        return list(filter(self._has_passed, trials.values())) or list(trials.values())
+
+    def _has_passed(self, trial: Trial) -> bool:
+        return trial.report.passed and not self._is_open(trial)
 
     def _is_open(self, trial: Trial) -> bool:
         if trial.reference.enclosures or trial.reference.is_exact:
@@ -77,38 +83,60 @@ class Settlement:
             verdicts += [report.at_start.sound, report.at_start.converged]
         return "undecided" in verdicts
 
-    def _exactly(self, oracle: Oracle, reading: str) -> Trial:
+    def reference_for_causes(self, oracle: Oracle, trial: Trial) -> Reference | None:
+        """A cause must fit at every belief, which is out of reach on a large model that needed the points."""
+        before = trial.before_points
+        if before is None:
+            return trial.reference
+        if not oracle.problem.is_small:
+            return before.reference if before.report.verdict == "fail" else None
+        with clock.time_limit(clock.remaining() / 3):
+            return self._exact_reference(oracle)
+
+    def _exact_reference(self, oracle: Oracle) -> Reference:
         output, terms = self.output, self.terms
         # An output that is also judged elsewhere is worth a reference that settles it everywhere.
         strict = replace(terms, scope=SIMPLEX) if terms.looks_elsewhere else terms
+        return oracle.reference(
+            lambda found: verdict_of(output, found, strict) != "undecided", output.beliefs, output.seed
+        )
+
+    def _exactly(self, oracle: Oracle, reading: str) -> Trial:
         with clock.time_limit(clock.remaining() * budget.REFERENCE_SHARE):
-            reference = oracle.reference(
-                lambda found: verdict_of(output, found, strict) != "undecided", output.beliefs, output.seed
-            )
+            reference = self._exact_reference(oracle)
         self.options.announce(budget.JUDGING)
         with clock.grace(clock.GRACE_SECONDS / 2):
-            trial = judge(output, reference, terms, reading)
-            if self.options.certify and (certified := reference.certified) is not None:
-                is_same = certified.is_exact or verdict_of(output, certified, terms) == trial.report.verdict
-                return trial._replace(is_certified=is_same and trial.report.verdict != "undecided")
-        return trial
+            trial = judge(self.output, reference, self.terms, reading)
+        certified = reference.certified if self.options.certify else None
+        if certified is None or trial.report.verdict == "undecided":
+            return trial
+        if certified is reference:
+            return trial._replace(is_certified=True)
+        # The report should show only figures that the certificate proves.
+        with clock.grace(clock.GRACE_SECONDS / 2):
+            proved = judge(self.output, certified, self.terms, reading)
+        is_same = (proved.report.verdict, proved.report.scope) == (trial.report.verdict, trial.report.scope)
+        return proved._replace(is_certified=True) if is_same else trial
 
     def _exactly_again(self, oracle: Oracle, trial: Trial) -> Trial:
         """What the points settled stands, unless this settles more."""
-        has_had_its_time = self.terms.is_at_start and trial.reference.can_enclose_closer
+        has_had_its_time = self.terms.is_at_start and trial.reference.can_enclose_closer and not oracle.problem.is_small
         if trial.report.verdict != "undecided" or has_had_its_time or trial.reference.is_exact:
             return trial
         again = self._exactly(oracle, trial.reading)
         return trial if again.report.verdict == "undecided" and trial.reference.enclosures else again
 
+    def _seconds_for_points(self, problem: Problem) -> float:
+        """The rest is for the exact solver's second turn."""
+        if self.terms.scope != SIMPLEX:
+            return clock.remaining() * (0.6 if problem.is_small else 0.95)
+        return min(clock.remaining() * (0.25 if problem.is_small else 0.5), _POINTS_BEFORE_EXACT)
+
     def _by_points(self, oracle: Oracle, trial: Trial) -> Trial:
         if trial.reference.is_exact:
             return trial
-        seconds = 0.95 * clock.remaining()
-        if not (self.terms.is_at_start or self.output.beliefs):
-            seconds = min(clock.remaining() / 2, _POINTS_BEFORE_EXACT)
-        points = None
-        with suppress(LimitError, MemoryError), clock.time_limit(seconds):
+        points, self._decided = None, {}
+        with suppress(LimitError, MemoryError), clock.time_limit(self._seconds_for_points(oracle.problem)):
             self.options.announce("bounding the optimum at single beliefs")
             if loading.SEARCH.load():
                 points = self._point_oracle(trial)
@@ -116,7 +144,16 @@ class Settlement:
         if points is None:
             return trial
         with clock.grace(10 * clock.GRACE_SECONDS):
-            return judge_nearby(self.output, points.reference, self.terms, trial)
+            judged = judge_nearby(self.output, self._most_telling(points.reference), self.terms, trial)
+        # The points may have been asked only for a certificate or for one finding. They never undo a verdict.
+        return judged if trial.report.verdict in ("undecided", judged.report.verdict) else trial
+
+    def _most_telling(self, latest: Reference) -> Reference:
+        """Bounds that are closer on the whole can be wider at one belief, but what was proved stays proved."""
+        verdict = nearby_findings(self.output, latest, self.terms).verdict
+        if verdict == "fail":
+            return latest
+        return self._decided.get("fail") or (latest if verdict == "pass" else self._decided.get("pass", latest))
 
     def _point_oracle(self, trial: Trial) -> PointOracle:
         """A certificate must bound the optimum wherever the output has already failed, too."""
@@ -127,7 +164,9 @@ class Settlement:
             part for belief in (problem.start, *self.output.beliefs, *suspects) for part in problem.parts(belief)
         ]
         questions = {belief: self.output.asked_actions(belief, problem, self.terms) for belief in beliefs}
-        return PointOracle(replace(trial.reference, suspects=tuple(suspects)), questions, self.options.progress)
+        pinned = {} if self.options.certify else trial.reference.pinned  # recursion leaves no certificate
+        base = replace(trial.reference, suspects=tuple(suspects), pinned=pinned)
+        return PointOracle(base, questions, self.options.progress)
 
     def _search(self, points: PointOracle) -> None:
         with suppress(InputError):  # the other reading's bounds may not fit this one, and are only a hint
@@ -146,7 +185,8 @@ class Settlement:
         """Until the criteria are settled. Other findings and the distance then get a little longer."""
         deadline = float("inf")
         for reference in points.references(self.options.certify):
-            criteria = nearby_findings(self.output, reference, self.terms).criteria
+            findings = nearby_findings(self.output, reference, self.terms)
+            criteria, self._decided[findings.verdict] = findings.criteria, reference
             if all(criterion.holds or criterion.is_broken for criterion in criteria):
                 lower, upper = reference.at_start.value
                 if upper - lower <= _TELLING_WIDTH * max(abs(lower), abs(upper)):

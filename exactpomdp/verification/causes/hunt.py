@@ -26,7 +26,8 @@ class Hunt:
         self.output = output
         self.reference = reference
         self.problem = reference.problem
-        terms = replace(terms, scope=output.scope, looks_elsewhere=False) if terms.looks_elsewhere else terms
+        # At the start alone, some discount or horizon would fit almost any vectors by chance.
+        terms = replace(terms, scope=output.scope, looks_elsewhere=False)
         self.claimed_terms = terms
         # A mere bound would fit almost anything, so to fit is to be equal, unless a gap holds the bound close.
         self.terms = terms if terms.has_gap else replace(terms, claim=EQUAL)

@@ -51,7 +51,7 @@ class PointBasedVectors(Vectors):
             terms = replace(terms, scope=START, looks_elsewhere=True)
         return terms
 
-    def meant_at(self, part: Belief) -> Bounds | None:
+    def meant_at(self, part: Belief, label: int | None = None) -> Bounds | None:
         """Only the vectors within rounding of the best are looked at, since a large file has many."""
         best, near = self.known_value(part), []
         for sheet in self.sheets:
@@ -61,7 +61,10 @@ class PointBasedVectors(Vectors):
                 least = best * vectors.denominator * point.scale - Fraction(
                     sum(point.weights) * largest, 10 ** (self.digits - 1)
                 )
-                if kept := [i for i, total in enumerate(point.totals(vectors.numerators)) if total >= least]:
+                kept = [i for i, total in enumerate(point.totals(vectors.numerators)) if total >= least]
+                if label is not None and sheet.actions is not None:
+                    kept = [i for i in kept if sheet.actions[i] == label]
+                if kept:
                     near.append((vectors.subset(kept), point))
         if not near:
             return None

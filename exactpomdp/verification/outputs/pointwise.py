@@ -1,7 +1,7 @@
 """Vectors as they are judged at single beliefs: the start, and any at which they look false."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import partial
 
@@ -54,8 +54,11 @@ class Pointwise(Output):
         has_steps = reference.problem.objective.horizon != 0
         return self.has_actions and terms.claim.forbids_too_high and has_steps
 
-    def meant_at(self, part: Belief) -> Bounds | None:
-        """The least and the most that the solver may have meant there, if any vector applies."""
+    def meant_at(self, part: Belief, label: int | None = None) -> Bounds | None:
+        """The least and the most that the solver may have meant there, if any vector applies.
+
+        With the `label` of a best vector, only the vectors that have it count.
+        """
         value = self.known_value(part)
         return None if value is None else Bounds.exactly(value)
 
@@ -107,14 +110,17 @@ class Pointwise(Output):
         """The action of a best vector must earn that vector's value."""
         if not self.checks_actions(reference, terms):
             return
+        tolerance = terms.tolerance_for(reference)
         for part in reference.problem.parts(belief):
-            meant, q_values = self.meant_at(part), reference.q_values_at(part)
+            # A part's values are scaled by the chance of its first sight, and so must the floor be.
+            floor = Bounds(tolerance.floor.lower * part.mass, tolerance.floor.upper * part.mass)
+            q_values = reference.q_values_at(part)
             for a in self._best_labels(part):
-                explain = partial(self._label_failure, a, part, reference)
+                meant, explain = self.meant_at(part, a), partial(self._label_failure, a, part, reference)
                 if meant is None or a not in q_values:
                     yield Criterion.broken(explain)
                 else:
-                    allowed = terms.tolerance_for(reference).at(q_values[a])
+                    allowed = replace(tolerance, floor=floor).at(q_values[a])
                     yield Criterion(Bounds.exactly(meant.lower).minus(q_values[a].value).minus(allowed), explain)
 
     def _label_failure(self, a: int, part: Belief, reference: Reference) -> Failure:
