@@ -1,6 +1,7 @@
 """Verdicts that rest on point-based bounds. The exact solver is kept from `verify`, and gives the expected values."""
 
 import json
+from dataclasses import replace
 from fractions import Fraction as F
 from pathlib import Path
 
@@ -12,6 +13,8 @@ from exactpomdp.errors import TimeLimitError
 from exactpomdp.solvers.exact import finite, infinite, recursion
 from exactpomdp.solvers.point_based import loading
 from exactpomdp.verification import causes, oracle, reference, settling
+from exactpomdp.verification.nearby import PointOracle
+from exactpomdp.verification.outputs.point_based import PointBasedVectors
 
 TIGER = ep.examples.tiger(discount="3/4")
 OPTIMUM = F(1220, 631)
@@ -201,8 +204,10 @@ def test_the_second_reading_goes_on_from_the_first(request):
     outputs = {name: ep.solve(own) for name, own in (("rescaled", model), ("as-written", model.as_written()))}
     request.getfixturevalue("out_of_reach")
     for name, solution in outputs.items():
-        report = ep.verify(model, solution, scope="start", tolerance="1e-8")
+        report = ep.verify(model, solution, scope="start", tolerance="1e-8", certify=True)
         assert (report.verdict, report.reading) == ("pass", name)
+        assert ("check it with --as-written" in str(report)) == (name == "as-written")
+        assert ep.checker.check(report.certificate, solution.model).passed
 
 
 def claimed(certificate, kind, is_at_start=True):
@@ -350,3 +355,19 @@ def test_more_time_is_not_advised_for_the_simplex_of_a_large_model(out_of_reach,
     monkeypatch.setattr(reference, "_FEW_STATES", 1)
     report = ep.verify(TIGER, solved()[0], claim="lower")
     assert report.verdict == "undecided" and "time" not in str(report) and "--scope start" in str(report)
+
+
+def test_the_vectors_are_gone_through_once_for_each_belief(out_of_reach, tmp_path, monkeypatch):
+    asked, near_best = [], PointBasedVectors._near_best
+    monkeypatch.setattr(PointBasedVectors, "_near_best", lambda self, part: asked.append(part) or near_best(self, part))
+    assert ep.verify(TIGER, policy_file(tmp_path), scope="start").passed and len(asked) == 1
+
+
+def test_the_gap_at_the_start_is_not_that_of_a_later_suspect(out_of_reach, monkeypatch):
+    def start_first(self, trial):
+        suspects = (TIGER.sparse_belief(), TIGER.sparse_belief([1, 0]))
+        return PointOracle(replace(trial.reference, suspects=suspects), dict.fromkeys(suspects, ()), None)
+
+    monkeypatch.setattr(settling.Settlement, "_point_oracle", start_first)
+    report = ep.verify(TIGER, [[3, 3]], scope="start", cause_time=0)
+    assert (report.below_at_start.at_most, report.below_at_start.belief) == (0, TIGER.start)

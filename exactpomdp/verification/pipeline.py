@@ -108,7 +108,7 @@ def _run(model: POMDP, given: Any, horizon: int | None, options: Options) -> Rep
     reference, report = trial.reference, trial.report
     if options.certify:
         with clock.unlimited():
-            report = _with_certificate(trial)
+            report = _with_certificate(trial, is_another_model=reference.problem.model is not model)
     if model.adjustments:
         report = _noted(report, f"Some rows of the model miss 1. These figures are for the reading: {report.reading}.")
 
@@ -211,11 +211,13 @@ def _noted(report: Report, note: str) -> Report:
     return replace(report, notes=(*report.notes, note))
 
 
-def _with_certificate(trial: Trial) -> Report:
+def _with_certificate(trial: Trial, is_another_model: bool) -> Report:
     certificate = certificate_behind(trial)
     if certificate is None:
         return _noted(trial.report, "There is no certificate, since no bounds that have one were found.")
     report = replace(trial.report, certificate=certificate)
+    if is_another_model:
+        report = _noted(report, "The certificate is for the rows as written: check it with --as-written.")
     if trial.is_certified or trial.reference.is_exact or trial.reference.enclosures:
         return report
     return _noted(report, "The certificate's bounds may be wider than those in this report.")

@@ -33,6 +33,7 @@ _AFTER_A_FAILURE = 5.0
 _FOR_THE_DISTANCE = 2.0
 _ELSEWHERE = 2.0
 
+_POINTS_ALONE = 25.0  # seconds that are too few to share with a second turn of the exact solver
 _TELLING_WIDTH = Fraction(1, 1000)  # of the optimum
 _SUSPECTS = 8
 
@@ -129,7 +130,8 @@ class Settlement:
     def _seconds_for_points(self, problem: Problem) -> float:
         """The rest is for the exact solver's second turn."""
         if self.terms.scope != SIMPLEX:
-            return clock.remaining() * (0.6 if problem.is_small else 0.95)
+            most = 0.95 * clock.remaining()
+            return min(most, max(_POINTS_ALONE, 0.6 * clock.remaining())) if problem.is_small else most
         return min(clock.remaining() * (0.25 if problem.is_small else 0.5), _POINTS_BEFORE_EXACT)
 
     def _by_points(self, oracle: Oracle, trial: Trial) -> Trial:

@@ -1,5 +1,6 @@
 """The policy files of SARSOP and ZMDP: a lower bound that is close at the start, printed to a few digits."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import cache, cached_property, partial
@@ -52,25 +53,34 @@ class PointBasedVectors(Vectors):
         return terms
 
     def meant_at(self, part: Belief, label: int | None = None) -> Bounds | None:
-        """Only the vectors within rounding of the best are looked at, since a large file has many."""
-        best, near = self.known_value(part), []
-        for sheet in self.sheets:
-            if best is not None and sheet.covers(part.states):
-                vectors, point = sheet.vectors, part.within(sheet.states)
-                largest = max(max(map(abs, vector)) for vector in vectors.numerators)
-                least = best * vectors.denominator * point.scale - Fraction(
-                    sum(point.weights) * largest, 10 ** (self.digits - 1)
-                )
-                kept = [i for i, total in enumerate(point.totals(vectors.numerators)) if total >= least]
-                if label is not None and sheet.actions is not None:
-                    kept = [i for i in kept if sheet.actions[i] == label]
-                if kept:
-                    near.append((vectors.subset(kept), point))
-        if not near:
-            return None
-        return Bounds(
-            *(max(self._unprinted(sign, vectors).value(point) for vectors, point in near) for sign in (-1, 1))
-        )
+        if part not in self._known_near_best:
+            self._known_near_best[part] = list(self._near_best(part))
+        values = [meant for own, meant in self._known_near_best[part] if label in (None, own)]
+        return Bounds(max(meant.lower for meant in values), max(meant.upper for meant in values)) if values else None
+
+    @cached_property
+    def _known_near_best(self) -> dict[Belief, list[tuple[int | None, Bounds]]]:
+        return {}
+
+    @cached_property
+    def _largest_numerators(self) -> list[int]:
+        return [max(max(map(abs, vector)) for vector in sheet.vectors.numerators) for sheet in self.sheets]
+
+    def _near_best(self, part: Belief) -> Iterator[tuple[int | None, Bounds]]:
+        """The label and possible values of each vector that is within rounding of the best."""
+        best = self.known_value(part)
+        for sheet, largest in zip(self.sheets, self._largest_numerators):
+            if best is None or not sheet.covers(part.states):
+                continue
+            vectors, point = sheet.vectors, part.within(sheet.states)
+            rounding = Fraction(sum(point.weights) * largest, 10 ** (self.digits - 1))
+            least = best * vectors.denominator * point.scale - rounding
+            for i, total in enumerate(point.totals(vectors.numerators)):
+                if total >= least:
+                    entries = [(Fraction(vectors.numerators[i][s], vectors.denominator), p) for s, p in point.items()]
+                    value = Fraction(total, vectors.denominator * point.scale)
+                    doubt = sum((p * half_unit(entry, self.digits) for entry, p in entries), ZERO)
+                    yield None if sheet.actions is None else sheet.actions[i], Bounds(value - doubt, value + doubt)
 
     @cached_property
     def lowest(self) -> Vectors:

@@ -3,7 +3,8 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
-from functools import partial
+from functools import cached_property, partial
+from typing import NamedTuple
 
 from exactpomdp.model.belief import Belief
 from exactpomdp.rational import ZERO, Bounds, Vector
@@ -14,6 +15,11 @@ from exactpomdp.verification.outputs.base import Criterion, Findings, Measuremen
 from exactpomdp.verification.reference import Problem, Reference
 from exactpomdp.verification.report import AtStart, Failure
 from exactpomdp.verification.terms import Terms
+
+
+class _Best(NamedTuple):
+    value: Fraction
+    labels: list[int]  # of the vectors that have this value, in their order
 
 
 @dataclass(frozen=True)
@@ -31,24 +37,37 @@ class Pointwise(Output):
     def has_actions(self) -> bool:
         return self.sheets[0].actions is not None
 
-    def _best(self, belief: Belief) -> tuple[Fraction, int | None] | None:
-        """The value and action of the first best vector."""
-        candidates = []
+    @cached_property
+    def _known_best(self) -> dict[Belief, _Best | None]:
+        """The same few beliefs are judged against each closer bound, and a large file is slow to go through."""
+        return {}
+
+    def _best(self, belief: Belief) -> _Best | None:
+        if belief not in self._known_best:
+            self._known_best[belief] = self._find_best(belief)
+        return self._known_best[belief]
+
+    def _find_best(self, belief: Belief) -> _Best | None:
+        best = None
         for sheet in self.sheets:
             if sheet.covers(belief.states):
                 point = belief.within(sheet.states)
-                i = sheet.vectors.best(point)[0]
-                value = point.mean(sheet.vectors.numerators[i], sheet.vectors.denominator)
-                candidates.append((value, None if sheet.actions is None else sheet.actions[i]))
-        return max(candidates, key=lambda candidate: candidate[0], default=None)
+                tied = sheet.vectors.best(point)
+                value = point.mean(sheet.vectors.numerators[tied[0]], sheet.vectors.denominator)
+                labels = [] if sheet.actions is None else [sheet.actions[i] for i in tied]
+                if best is None or value > best.value:
+                    best = _Best(value, labels)
+                elif value == best.value:
+                    best.labels.extend(labels)
+        return best
 
     def choice(self, belief: Belief) -> int | None:
         best = self._best(belief)
-        return None if best is None else best[1]
+        return best.labels[0] if best is not None and best.labels else None
 
     def known_value(self, belief: Belief) -> Fraction | None:
         best = self._best(belief)
-        return None if best is None else best[0]
+        return None if best is None else best.value
 
     def checks_actions(self, reference: Reference, terms: Terms) -> bool:
         has_steps = reference.problem.objective.horizon != 0
@@ -68,11 +87,8 @@ class Pointwise(Output):
 
     def _best_labels(self, part: Belief) -> list[int]:
         """Those of all the vectors that are best there."""
-        best, labels = self.known_value(part), set[int]()
-        for sheet in self.sheets:
-            if sheet.actions and sheet.covers(part.states) and sheet.vectors.value(part.within(sheet.states)) == best:
-                labels.update(sheet.actions[i] for i in sheet.vectors.best(part.within(sheet.states)))
-        return sorted(labels)
+        best = self._best(part)
+        return [] if best is None else sorted(set(best.labels))
 
     def asked_actions(self, belief: Belief, problem: Problem, terms: Terms) -> Sequence[int]:
         labels = self._best_labels(belief) if terms.claim.forbids_too_high else []
@@ -147,11 +163,13 @@ class Pointwise(Output):
     def measure_nearby(self, reference: Reference, earlier: Measurements) -> Measurements:
         below, above, at_start = earlier.below, earlier.above, None
         for belief in dict.fromkeys([*reference.suspects, reference.problem.start]):
-            where, at_start = belief.dense(self.state_count), None
+            where = belief.dense(self.state_count)
             if self._given(reference, where) is not None:
                 shortfall = self._shortfall(reference, where)
-                at_start = BoundedGap(shortfall.positive_part(), where)
-                below = below and below.knowing(at_start)
+                gap = BoundedGap(shortfall.positive_part(), where)
+                if belief == reference.problem.start:
+                    at_start = gap
+                below = below and below.knowing(gap)
                 above = above and above.knowing(BoundedGap(shortfall.negated().positive_part(), where))
         return Measurements(below, above, at_start)
 
