@@ -305,7 +305,7 @@ def test_a_rare_first_sight_gets_no_more_tolerance_for_its_action():
 
 def test_planes_that_say_nothing_at_the_start_are_judged_where_they_apply(out_of_reach, tmp_path):
     path = tmp_path / "out.policy"
-    for value, verdict in (-500, "pass"), (50, "fail"):
+    for value, verdict in (-500, "pass"), (-50, "undecided"), (50, "fail"):
         plane = f"{{ action => 0, numEntries => 1, entries => [ 0, {value} ] }}"
         path.write_text(f'{{ policyType => "MaxPlanesLowerBound", numPlanes => 1, planes => [ {plane} ] }}')
         report = ep.verify(TIGER, path, claim="lower")
