@@ -19,7 +19,7 @@ from exactpomdp.solvers.point_based.loading import Hint
 from exactpomdp.verification import budget, nearby
 from exactpomdp.verification.judging import Trial, judge, judge_nearby, nearby_findings, verdict_of
 from exactpomdp.verification.nearby import PointOracle
-from exactpomdp.verification.options import SIMPLEX, START, Options
+from exactpomdp.verification.options import SIMPLEX, Options
 from exactpomdp.verification.oracle import Oracle
 from exactpomdp.verification.outputs.base import Output
 from exactpomdp.verification.reference import Problem, Reference
@@ -27,7 +27,7 @@ from exactpomdp.verification.report import Verdict
 from exactpomdp.verification.terms import Terms
 
 # The most seconds for a step, however long the time limit is.
-_FIRST_TURN = {SIMPLEX: 10.0, START: 1.5}
+_FIRST_TURN, _SHORT_TURN = 10.0, 1.5
 _POINTS_BEFORE_EXACT = 60.0
 _AFTER_A_FAILURE = 5.0
 _FOR_THE_DISTANCE = 2.0
@@ -51,7 +51,7 @@ class Settlement:
         can_search = all(nearby.can_search(oracle.problem) for oracle in oracles.values())
         turn = clock.remaining() / len(oracles)
         if can_search:
-            turn = min(0.6 * turn, _FIRST_TURN[START if self.terms.is_at_start else SIMPLEX] / budget.REFERENCE_SHARE)
+            turn = min(0.6 * turn, self._first_turn(next(iter(oracles.values())).problem) / budget.REFERENCE_SHARE)
         trials = {}
         for reading, oracle in oracles.items():
             with clock.time_limit(turn):
@@ -68,6 +68,14 @@ class Settlement:
                 with clock.time_limit(clock.remaining() * (1 if reading == waiting[-1] else 0.7)):
                     trials[reading] = step(oracles[reading], trials[reading])
         return list(filter(self._has_passed, trials.values())) or list(trials.values())
+
+    def _is_for_points(self, problem: Problem) -> bool:
+        """Whether only a few beliefs are judged, and recursion is no way to them."""
+        return self.terms.is_at_start or (self.terms.scope != SIMPLEX and problem.objective.horizon is None)
+
+    def _first_turn(self, problem: Problem) -> float:
+        is_short = self.terms.is_at_start or (self._is_for_points(problem) and not problem.is_small)
+        return _SHORT_TURN if is_short else _FIRST_TURN
 
     def _has_passed(self, trial: Trial) -> bool:
         return trial.report.passed and not self._is_open(trial)
@@ -129,7 +137,7 @@ class Settlement:
 
     def _seconds_for_points(self, problem: Problem) -> float:
         """The rest is for the exact solver's second turn."""
-        if self.terms.scope != SIMPLEX:
+        if self._is_for_points(problem):
             most = 0.95 * clock.remaining()
             return min(most, max(_POINTS_ALONE, 0.6 * clock.remaining())) if problem.is_small else most
         return min(clock.remaining() * (0.25 if problem.is_small else 0.5), _POINTS_BEFORE_EXACT)

@@ -178,7 +178,8 @@ class UpperSearch:
     def _refresh(self, edge_flow: Floats, bounds: Floats, count: int, may_grow: bool, width: float) -> Ints:
         """New mixtures for the edges with the highest scores, and for high ones that have not seen the newer points."""
         points, flowing = self.points, np.flatnonzero(edge_flow > 0)
-        # A loss that is out of date can look like none, so those that could be largest are brought up to date.
+        # A loss that is unknown or out of date can look like none, so those that could be largest are worked out.
+        self._fresh_losses(flowing[points.edge_notes.rows.low_time[flowing] == NONE])
         gaps = bounds[flowing].max(axis=1) - points.edge_notes.rows.low[flowing]
         self._fresh_losses(flowing[largest(edge_flow[flowing] * np.abs(gaps), 16 * count)])
         scores = np.zeros(len(edge_flow))
