@@ -29,7 +29,7 @@ each_case = pytest.mark.parametrize("case", CASES, ids=lambda case: case.name)
 @pytest.fixture(autouse=True)
 def no_wait_for_the_exact_solver(monkeypatch):
     """It cannot finish these models, so its turn only costs time."""
-    monkeypatch.setattr(settling, "_FIRST_TURN", dict.fromkeys(settling._FIRST_TURN, 0.01))
+    monkeypatch.setattr(settling, "_SHORT_TURN", 0.01)
 
 
 @pytest.fixture

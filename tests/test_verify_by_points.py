@@ -322,7 +322,7 @@ def test_a_cause_is_named_though_the_points_found_the_failure(monkeypatch, tmp_p
     def count_from_one(vectors, actions):
         actions[:] = [a + 1 for a in actions]
 
-    monkeypatch.setitem(settling._FIRST_TURN, "start", 0)
+    monkeypatch.setattr(settling, "_SHORT_TURN", 0)
     monkeypatch.setattr(settling, "_ELSEWHERE", 0)
     monkeypatch.setattr(settling, "_FOR_THE_DISTANCE", 0)
     monkeypatch.setattr(settling, "_AFTER_A_FAILURE", 0)

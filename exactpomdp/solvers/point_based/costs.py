@@ -24,12 +24,14 @@ def estimate_costs(policy: ProvedPolicy, proved: ProvedPoints) -> Costs:
     lengths = points.length[points.shares.index]
     shares, mixtures, edges = len(lengths), is_first_share.sum(), len(points.first_share)
     mixed_weights, mixture_weights = lengths.sum(), lengths[is_first_share].sum()
-    backed_up_weights = (points.length * points.is_backed_up.sum(axis=1)).sum()
+    owners, actions = np.nonzero(points.is_backed_up)
+    edge_weights = (points.length[owners] * problem.branch_spans(points.group[owners], actions)[1]).sum()
     values, nodes = len(policy.graph.values), len(policy.graph.group)
-    entries, corners = len(problem.layout.weight), proved.corners.ceiling.size
+    rows, corners = problem.layout.rewards.size, proved.corners.ceiling.size
 
-    microseconds_to_write = 0.5 * shares + 4 * mixtures + 8 * edges + 0.6 * len(points.weights.index)
-    microseconds_to_write += 3 * values + 0.3 * nodes * problem.dynamics.state_count + 3 * entries + corners
-    microseconds_to_check = 0.17 * mixed_weights + shares + 30 * mixtures + 0.4 * mixture_weights
-    microseconds_to_check += 1.2 * backed_up_weights + 3 * values
-    return Costs(0.1 + float(microseconds_to_write) / 1e6, 1 + float(microseconds_to_check) / 1e6)
+    # Both in microseconds.
+    writing = 0.5 * shares + 4 * mixtures + 8 * edges + 0.6 * len(points.weights.index)
+    writing += 3 * values + 0.3 * nodes * problem.dynamics.state_count + 18 * rows + corners
+    checking = 0.17 * mixed_weights + shares + 30 * mixtures + 3 * values
+    checking += (0.5 + 0.08 * problem.action_count) * (mixture_weights + edge_weights)
+    return Costs(0.1 + float(writing) / 1e6, 1 + float(checking) / 1e6)
