@@ -12,7 +12,7 @@ from contextlib import nullcontext, suppress
 from fractions import Fraction
 from typing import Any
 
-from exactpomdp import clock, solving
+from exactpomdp import clock, provers, solving
 from exactpomdp.errors import InputError, LimitError, TimeLimitError, TooLargeError, UnprovedError
 from exactpomdp.geometry import workers
 from exactpomdp.model.objective import read_count, read_objective
@@ -80,6 +80,8 @@ class Run:
         self._horizon = None if horizon is None else read_count(horizon, "the horizon")
         self._gap = read_amount(gap, "gap")
         self._history: list[Milestone] = []
+        self._certificates: list[tuple[Evidence, str]] = []
+        self._seconds_to_write = 0.0
         with clock.unlimited():  # there is no result without these, and each is linear in its input
             read_objective(model.dynamics, self._horizon)
             if not loading.is_within_limit(model.dynamics, self._horizon):
@@ -164,48 +166,58 @@ class Run:
             return
         from exactpomdp.solvers.point_based.search import Search
 
-        search, everywhere = (
-            Search(self._model.dynamics, self._horizon, self._parts, (), executor),
-            range(len(self._parts)),
-        )
-
-        def offer() -> None:
-            self._offer(Proofs(search.findings.policy_proof(everywhere), search.findings.point_proof(everywhere)))
-
-        offer()
+        search = Search(self._model.dynamics, self._horizon, self._parts, (), executor)
+        self._offer(search.findings.proofs())
         search.take(self._hint)
-        offer()
-        # One turn comes early, since a small model may have an exact answer that the search is slow to near.
+        self._offer(search.findings.proofs())
+
+        # One exact turn comes early, since a small model may have an answer that the search is slow to near.
         early_turn = min(clock.remaining() / 20, _EARLY_TURN) if len(self._model.states) <= _SMALL else None
         began, has_been_close = self._seconds, False
         rounds = search.rounds(self._gap or ZERO, self._will_write)
-        while not self._is_done and next(rounds, None) is not None:
-            offer()
+        while not self._is_done and (findings := next(rounds, None)) is not None:
+            self._offer(findings.proofs())
             _, lower, upper = self._history[-1]
-            seconds = 0.0
             if not has_been_close and self._width <= _VERY_CLOSE * max(abs(lower), abs(upper)):
-                seconds, has_been_close, early_turn = min(max(2.0, self._seconds), clock.remaining() / 4), True, None
+                has_been_close, early_turn = True, None
+                self._try_to_end(min(max(2.0, self._seconds), clock.remaining() / 4), executor)
             elif early_turn is not None and self._seconds > began + early_turn:
-                seconds, early_turn = early_turn, None
-            if seconds > 0 and not self._is_done:
-                result = self._exact_result(seconds, True, executor)
-                if result is not None and self._is_enough(result):
-                    self._offer(result)
+                self._try_to_end(early_turn, executor)
+                early_turn = None
+        if self._will_write:
+            self._seconds_to_write = search.findings.costs.writing
         if not (search.is_finished or self._is_done):
             raise TimeLimitError("what is left of the time is kept for the certificate")
 
+    def _try_to_end(self, seconds: float, executor: Executor | None) -> None:
+        result = None if self._is_done else self._exact_result(seconds, True, executor)
+        if result is not None and self._is_enough(result):
+            self._offer(result)
+
     def _exact_result(self, seconds: float, floats: bool, executor: Executor | None) -> Evidence | None:
         """Half of the time is for following every belief that can be reached, and the rest for `solve`."""
-        model, horizon = self._model, self._horizon
-        if self._will_write:  # proving a solution takes longer than finding it
-            seconds = min(seconds, clock.remaining() / 4)
+        seconds = max(min(seconds, clock.remaining() - self._seconds_to_write), 0)
         with clock.time_limit(seconds):
             with suppress(LimitError, MemoryError), clock.time_limit(seconds / 2):
-                return Proofs(*closed_bounds(model.dynamics, horizon, self._parts))
+                return Proofs(*closed_bounds(self._model.dynamics, self._horizon, self._parts))
             with suppress(LimitError, MemoryError):
-                clock.checkpoint()
-                epsilon = self._gap or _FINEST * (model.dynamics.largest_reward or ONE)
-                solution = solving.solve(model, horizon, epsilon=epsilon, executor=executor, floats=floats)
-                if isinstance(solution, FiniteSolution | InfiniteSolution) and solution.horizon == horizon:
-                    return solution
+                return self._solution(floats, executor)
         return None
+
+    def _solution(self, floats: bool, executor: Executor | None) -> Evidence | None:
+        """Its certificate can take far longer than it does. If that is to be written, it must be made in time too."""
+        clock.checkpoint()
+        model, seconds = self._model, clock.remaining() * (0.7 if self._will_write else 1)
+        epsilon = self._gap or _FINEST * (model.dynamics.largest_reward or ONE)
+        solution = solving.solve(
+            model, self._horizon, epsilon=epsilon, time_limit=seconds, executor=executor, floats=floats
+        )
+        if not isinstance(solution, FiniteSolution | InfiniteSolution) or solution.horizon != self._horizon:
+            return None
+        if self._will_write:
+            self._certificates.append((solution, provers.certificate_text(solution, floats=floats)))
+        return solution
+
+    def certificate_text(self, result: ProvedBounds) -> str:
+        made = (text for solution, text in self._certificates if solution is result.evidence)
+        return next(made, None) or provers.certificate_text(result)

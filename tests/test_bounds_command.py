@@ -15,6 +15,7 @@ import exactpomdp as ep
 from exactpomdp import provers
 from exactpomdp.bounding import Run
 from exactpomdp.cli.outputs import BoundsFiles
+from exactpomdp.errors import TimeLimitError
 from exactpomdp.solvers.point_based import lower, upper
 from exactpomdp.solvers.point_based.search import Search
 from exactpomdp.solvers.stopping import Interrupted
@@ -239,3 +240,16 @@ def test_jobs_share_the_work(cli, small_tasks):
     run = cli(*BOUNDS, "--gap", "1/100", "--time-limit", GENEROUS, "--jobs", 2, "--json")
     low, high = interval(run.json)
     assert run.status == 0 and low <= VALUE <= high <= low + F(1, 100)
+
+
+def test_an_exact_result_counts_only_if_its_certificate_is_made_in_time(cli, monkeypatch):
+    def too_slow(*arguments, **options):
+        raise TimeLimitError("the time limit was reached")
+
+    arguments = "bounds", "tiger", "--discount", "3/4", "--gap", "1/1000", "--json"
+    monkeypatch.setattr("exactpomdp.bounding._MOMENT", 60)
+    monkeypatch.setattr("exactpomdp.bounding.closed_bounds", too_slow)
+    monkeypatch.setattr("exactpomdp.provers.claims.solution_claims", too_slow)
+    assert cli(*arguments).json["status"] == "optimal"
+    assert cli(*arguments, "--certificate", "c.json").json["status"] == "bounded"
+    assert cli("check", "c.json").status == 0

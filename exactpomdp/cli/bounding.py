@@ -42,7 +42,7 @@ def bounds(options: Namespace) -> int:
             except Interrupted as interruption:
                 result, cause = interruption.solution, "interrupted"
             if will_write:
-                _save(options, result, files)
+                _save(options, run, result, files)
 
     if result.status == "stopped":
         console.notice(f"{cause}: these are the bounds so far")
@@ -52,9 +52,9 @@ def bounds(options: Namespace) -> int:
     return console.LIMIT if result.status == "stopped" else console.DONE
 
 
-def _save(options: Namespace, result: ProvedBounds, files: BoundsFiles | None) -> None:
+def _save(options: Namespace, run: Run, result: ProvedBounds, files: BoundsFiles | None) -> None:
     with clock.unlimited():
-        certificate = provers.certificate_text(result)
+        certificate = run.certificate_text(result)
         if options.certificate is not None:
             write_atomically(options.certificate, certificate, force=options.force)
         if files is not None:

@@ -12,6 +12,7 @@ from exactpomdp.solvers.point_based.costs import Costs, estimate_costs
 from exactpomdp.solvers.point_based.proved import ProvedPoints, ProvedPolicy
 from exactpomdp.values.bounds import Height
 from exactpomdp.values.proofs import PointProof, PolicyProof
+from exactpomdp.values.proved_bounds import Proofs
 
 Asked: TypeAlias = Sequence[tuple[int, int]]  # pairs of a root's number and an action
 
@@ -91,6 +92,11 @@ class Findings:
     def widest_asked(self) -> float:
         widths = [self.upper.q_bounds[i][a] - self.lower.q_heights[i, a].value for i, a in self.lower.asked]
         return float(max(widths, default=ZERO) / self.lower.policy.problem.reward_unit)
+
+    def proofs(self) -> Proofs:
+        """For the sum of the values at all the roots."""
+        roots = range(len(self.lower.first))
+        return Proofs(self.policy_proof(roots), self.point_proof(roots))
 
     def policy_proof(self, chosen: Sequence[int]) -> PolicyProof:
         """For the sum of the values at these roots, as is the next."""

@@ -97,12 +97,8 @@ class Points:
         """Edges with empty mixtures."""
         shape = len(groups), self.problem.action_count
         edges = Edges(masses, np.zeros(shape, np.int64), np.zeros(shape, np.int64), np.empty(shape))
-        layout, beliefs, weights, scratch = (
-            self.problem.layout,
-            self.beliefs.rows,
-            self.weights.rows,
-            np.empty(rows.shape[1]),
-        )
+        layout, beliefs, weights = self.problem.layout, self.beliefs.rows, self.weights.rows
+        scratch = np.empty(self.problem.widest)
         flows.corner_bounds(layout, self.corners, beliefs, weights, groups, rows, scratch, edges.constant)
         return edges
 
@@ -121,10 +117,8 @@ class Points:
         """Points at these beliefs, whose first values come from these edges."""
         weights = np.ldexp(np.floor(np.ldexp(rows, WEIGHT_BITS)), -WEIGHT_BITS)
         owners, places = np.nonzero(weights > 0)
-        lengths = np.bincount(owners, minlength=len(groups))
-        added = self._add(
-            groups, lengths, Entries(places, weights[owners, places]), own, self.problem.fingerprints(groups, rows)
-        )
+        lengths, entries = np.bincount(owners, minlength=len(groups)), Entries(places, weights[owners, places])
+        added = self._add(groups, lengths, entries, own, self.problem.fingerprints(groups, rows))
         self._shelve(added)
         return added
 
@@ -137,7 +131,7 @@ class Points:
         return np.array([self._by_fingerprint[fingerprint] for fingerprint in fingerprints.tolist()], np.int64)
 
     def add_units(self, groups: Ints) -> None:
-        """A point at each corner of these groups. The linear programs take them in place of the ceiling."""
+        """A *unit* is a point at a corner. The linear programs take those of a group in place of its ceiling."""
         problem, sizes = self.problem, self.problem.sizes(groups)
         self.first_unit[groups] = len(self) + starts(sizes)
         count, (levels, regions) = sizes.sum(), np.divmod(groups, len(problem.regions))
@@ -169,10 +163,7 @@ class Points:
 
     def _shelve(self, chosen: Ints) -> None:
         beliefs = take(self.beliefs.rows, chosen)
-        sizes, entries = (
-            self.problem.sizes(beliefs.group),
-            take(self.weights.rows, spanned(beliefs.first, beliefs.length)),
-        )
+        sizes, entries = self.problem.sizes(beliefs.group), self._weights_of(beliefs)
         cells = np.zeros(sizes.sum())
         cells[np.repeat(starts(sizes), beliefs.length) + entries.index] = entries.weight
         self.space.add(beliefs.group, chosen, cells, starts(sizes))
@@ -230,15 +221,12 @@ class Points:
     def _edges_of(self, kept: Ints) -> Ints:
         """In the order that a `PointSet` has them."""
         rules = self.rules.rows
-        return np.concatenate(
-            [rules.own_edge[kept], spanned(rules.first_edge[kept].ravel(), rules.edge_count[kept].ravel())]
-        )
+        backed_up = spanned(rules.first_edge[kept].ravel(), rules.edge_count[kept].ravel())
+        return np.concatenate([rules.own_edge[kept], backed_up])
 
     def _weights_of(self, beliefs: Beliefs) -> Entries:
-        places, weights = self.weights.rows
-        return Entries(
-            gathered(places, beliefs.first, beliefs.length), gathered(weights, beliefs.first, beliefs.length)
-        )
+        (places, weights), (_, first, lengths) = self.weights.rows, beliefs
+        return Entries(gathered(places, first, lengths), gathered(weights, first, lengths))
 
     def point_set(self, first: Ints, share_bits: int) -> tuple[PointSet, Ints]:
         """A copy of all that these points rest on, and the new number of every point."""
@@ -248,19 +236,18 @@ class Points:
         # Shares are rounded down, since weight beyond the target's is charged at the floor, which may be far.
         edges, shares = self._copied(edges, edges.mass * (1 - 4 * self.rounding.error) * 2.0**share_bits)
         shares = Entries(numbers[shares.index], np.ldexp(np.floor(shares.weight), -share_bits))
-        is_backed_up = self.rules.rows.first_edge[kept] != NONE
-        weights = self._weights_of(beliefs)
-        return PointSet(
-            beliefs.group,
-            beliefs.length,
-            weights,
-            self.q[kept],
-            is_backed_up,
-            edges.first,
-            edges.length,
-            shares,
-            share_bits,
-        ), numbers
+        point_set = PointSet(
+            group=beliefs.group,
+            length=beliefs.length,
+            weights=self._weights_of(beliefs),
+            q=self.q[kept],
+            is_backed_up=self.rules.rows.first_edge[kept] != NONE,
+            first_share=edges.first,
+            share_count=edges.length,
+            shares=shares,
+            share_bits=share_bits,
+        )
+        return point_set, numbers
 
     def forget(self, roots: Ints) -> Ints:
         """Drop the points that nothing rests on, and the mixtures that were replaced. Returns the new numbers."""

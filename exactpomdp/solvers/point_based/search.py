@@ -1,15 +1,12 @@
-"""Both searches by turns, with a proof now and then.
+"""The search for both bounds, with a proof now and then.
 
-Each side gets time in proportion to what it has lately gained. The points may grow only as fast as keeps checking
-their certificate about as quick as finding it.
+The points may grow only so fast that checking their certificate takes about as long as finding it.
 """
 
 import time
-from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Executor
 from contextlib import suppress
-from dataclasses import dataclass, field
 from fractions import Fraction
 
 import numpy as np
@@ -21,53 +18,19 @@ from exactpomdp.model.belief import Belief
 from exactpomdp.model.dynamics import Dynamics
 from exactpomdp.rational import ZERO
 from exactpomdp.solvers.point_based import hints, proved, resuming, suspects
-from exactpomdp.solvers.point_based.arrays import NONE, batches
 from exactpomdp.solvers.point_based.findings import Findings, LowerFinding, UpperFinding
 from exactpomdp.solvers.point_based.iteration import fixed_point
 from exactpomdp.solvers.point_based.layout import FloatProblem, lay_out
 from exactpomdp.solvers.point_based.loading import Hint
 from exactpomdp.solvers.point_based.lower import LowerSearch
 from exactpomdp.solvers.point_based.outward import Corners, Rounding
+from exactpomdp.solvers.point_based.turns import MOST_BYTES, Turns
 from exactpomdp.solvers.point_based.upper import UpperSearch
 from exactpomdp.values.sheets import Sheet
 
-_LEAST_SHARE = 0.2  # of the time, for either side
-_FOLDING_SHARE, _SWEEPING_SHARE, _CLIMBING_SHARE = 0.15, 0.3, 0.5  # of one side's time
-_LONG = 10  # steps
 _PROVING_SHARE = 0.08
 _HARMLESS = 0.01  # of the width: what a proof may give away to be quick
 _PLAIN_STEPS = 64  # for the corners: leaps would only disturb them while the best actions are still changing
-_MOST_BYTES = 1 << 29  # in either side's tables, which are copied now and then
-
-
-@dataclass
-class _Side:
-    """What one side has gained, by the seconds that it has had."""
-
-    seconds: float = 0.0
-    spent: defaultdict[str, float] = field(default_factory=lambda: defaultdict(float))  # by move
-    counts: Counter[str] = field(default_factory=Counter)
-    history: list[tuple[float, float]] = field(default_factory=lambda: [(0.0, 0.0)])
-
-    def is_due(self, move: str, share: float) -> bool:
-        return self.spent[move] < share * self.seconds
-
-    def next_size(self, move: str) -> int:
-        """For a move that is half as large again each time."""
-        return int(6 * 1.5 ** min(self.counts[move], 20))
-
-    def record(self, move: str, seconds: float, gain: float) -> None:
-        self.seconds += seconds
-        self.spent[move] += seconds
-        self.counts[move] += 1
-        self.history.append((self.seconds, self.history[-1][1] + gain))
-        while len(self.history) > 2 and self.history[1][0] < 0.6 * self.seconds:
-            del self.history[0]
-
-    @property
-    def rate(self) -> float:
-        (began, before), (ended, after) = self.history[0], self.history[-1]
-        return max(after - before, 1e-300) / max(ended - began, 1e-9)
 
 
 def _corners(problem: FloatProblem) -> Corners:
@@ -86,8 +49,9 @@ def _corners(problem: FloatProblem) -> Corners:
 
 
 class Search:
-    """Bounds at some beliefs, at which nothing more is seen before acting. `asked` has pairs (belief's number, action)
-    whose Q-values matter too. It keeps what it has found, so `rounds` may be called again.
+    """Bounds at some beliefs, at which nothing more is seen before acting. `findings` always holds proved ones.
+
+    `asked` has pairs of a belief's number and an action, whose Q-values matter too.
     """
 
     def __init__(
@@ -104,17 +68,11 @@ class Search:
         self.upper = UpperSearch(self.problem, self.corners, self.lower.pool, executor)
         self._asked = list(asked)
         self._steer()
-        self._lower_side, self._upper_side = _Side(), _Side()
-        self._clock_at_folding = 0
+        self._turns = Turns(self.lower, self.upper)
         self._proving_seconds = self._inherited_seconds = 0.0
         self._edges_at_proof = 1
         self._asked_width = 0.0
         self.findings = self._prove(None)
-
-    def _ends(self) -> tuple[float, float]:
-        """The two bounds as the search believes them, as means over the roots."""
-        masses = self.problem.root_masses / self.problem.root_masses.sum()
-        return float(np.sum(masses * self.lower.at_roots()[1])), float(np.sum(masses * self.upper.at_roots()))
 
     @property
     def _resolution(self) -> float:
@@ -124,16 +82,12 @@ class Search:
 
     @property
     def _width(self) -> float:
-        low, high = self._ends()
+        low, high = self._turns.ends()
         return max(self._resolution, high - low, self._asked_width)
 
     @property
     def is_finished(self) -> bool:
         return self.findings.mean_width <= 2 * self._resolution and self._asked_width <= 2 * self._resolution
-
-    @property
-    def _seconds(self) -> float:
-        return self._lower_side.seconds + self._upper_side.seconds
 
     def take(self, hint: Hint) -> None:
         problem, seconds = self.problem, min(clock.remaining() / 4, 4)  # for evaluating a graph
@@ -169,53 +123,6 @@ class Search:
     def _steer(self) -> None:
         self.upper.ask(*np.array(self._asked, np.int64).reshape(-1, 2).T)
 
-    def _step(self) -> None:
-        began, (low, high), width = time.monotonic(), self._ends(), self._width
-        lower_side, upper_side = self._lower_side, self._upper_side
-        share = min(max(lower_side.rate / (lower_side.rate + upper_side.rate), _LEAST_SHARE), 1 - _LEAST_SHARE)
-        if lower_side.seconds > share * self._seconds or self.lower.pool.size_in_bytes > _MOST_BYTES:
-            move = self._upper_move(width)
-            upper_side.record(move, time.monotonic() - began, high - self._ends()[1])
-        else:
-            move = self._lower_move(width)
-            lower_side.record(move, time.monotonic() - began, self._ends()[0] - low)
-
-    def _upper_move(self, width: float) -> str:
-        upper, side = self.upper, self._upper_side
-        if self._is_long and side.is_due("climb", _CLIMBING_SHARE) and len(upper.points.edges) < upper.most_edges:
-            upper.climb(side.next_size("climb"), width)
-            return "climb"
-        upper.improve(width)
-        return "round"
-
-    def _lower_move(self, width: float) -> str:
-        lower, side = self.lower, self._lower_side
-        if self._is_long and side.is_due("climb", _CLIMBING_SHARE):
-            lower.climb(side.next_size("climb"), width)
-            return "climb"
-        has_news = lower.pool.clock > 1.2 * self._clock_at_folding
-        if self.problem.horizon is None and has_news and side.is_due("fold", _FOLDING_SHARE):
-            self._clock_at_folding = lower.pool.clock
-            lower.fold(lower.pool, width, min(0.05 + side.seconds / 10, clock.remaining() / 2))
-            return "fold"
-        if self.upper.loss < width / 4 and side.is_due("sweep", _SWEEPING_SHARE):
-            self._sweep(width)
-            return "sweep"
-        lower.improve(*self.upper.leads(lower.run_count // 2), width)
-        return "round"
-
-    @property
-    def _is_long(self) -> bool:
-        """Whether this is a finite horizon with more levels that matter than rounds reach quickly."""
-        return self.problem.horizon is not None and self.problem.effective_horizon > _LONG
-
-    def _sweep(self, width: float) -> None:
-        """Back up the upper bound's own points, which include the rare beliefs that runs miss."""
-        chosen = self.upper.loosest(self.lower.run_count * self.lower.depth)
-        for part in batches(len(chosen), min(len(chosen) // 30 + 1, self.problem.batch_size)):
-            groups, _, beliefs = self.upper.points.beliefs_at(chosen[part], np.full(len(chosen[part]), NONE))
-            self.lower.back_up(groups, beliefs, width)
-
     def _prove(self, earlier: Findings | None) -> Findings:
         """A side that cannot be proved stays as it was."""
         began, problem, width = time.monotonic(), self.problem, self._width
@@ -228,7 +135,7 @@ class Search:
             if lower is None:
                 raise
         try:
-            self.upper.solve(1e-5 * width, 0.005 * self._seconds + 0.01)
+            self.upper.solve(1e-5 * width, 0.005 * self._turns.seconds + 0.01)
             point_set, first = self.upper.point_set(width)
             points = proved.prove_points(problem, self.corners, point_set, _HARMLESS * width)
             upper = UpperFinding.of(points, first.tolist(), self._asked).or_else(upper)
@@ -242,10 +149,10 @@ class Search:
         return findings
 
     def _limit_growth(self) -> None:
-        allowed = self._seconds + 5 + self._inherited_seconds
+        allowed = self._turns.seconds + 5 + self._inherited_seconds
         points = self.upper.points
         by_checking = self._edges_at_proof * allowed / self.findings.costs.checking
-        self.upper.most_edges = min(by_checking, len(points.edges) * _MOST_BYTES / points.size_in_bytes)
+        self.upper.most_edges = min(by_checking, len(points.edges) * MOST_BYTES / points.size_in_bytes)
 
     def rounds(self, gap: Fraction = ZERO, will_write: bool = False) -> Iterator[Findings]:
         """Ever closer bounds, until just before the time limit, or until floats can prove no closer ones.
@@ -264,7 +171,7 @@ class Search:
                 is_hopeful = self._width > goal
                 while time.monotonic() < next_proof and not (is_hopeful and self._width <= goal):
                     clock.checkpoint()
-                    self._step()
+                    self._turns.step(self._width)
             with suppress(TimeLimitError):
                 self.findings = self._prove(self.findings)
                 yield self.findings
