@@ -88,11 +88,13 @@ def plot(rows, path):
     for k, row in enumerate(rows, 1):
         axes = figure.add_subplot(math.ceil(len(rows) / columns), columns, k)
         for key, label, colour in ("theirs", "SARSOP, unproved", "#D55E00"), ("ours", "exactpomdp, proved", "#0072B2"):
-            seconds, lower, upper = zip(*[[float(x) for x in step[:3]] for step in row[key]])
+            steps = [*row[key], (row["theirs"][-1][0], *row[key][-1][1:])]  # the last bounds hold to the end
+            seconds, lower, upper = zip(*[[float(x) for x in step[:3]] for step in steps])
             axes.fill_between(seconds, lower, upper, step="post", color=colour, alpha=0.12, linewidth=0)
             axes.step(seconds, lower, where="post", color=colour, label=label)
             axes.step(seconds, upper, where="post", color=colour)
         _, lower, upper, width = map(float, row["theirs"][-1])
+        width = max(width, abs(upper) / 1000)  # SARSOP prints six digits
         axes.set(title=row["name"], xlabel="seconds", ylim=(lower - 0.5 * width, upper + 0.8 * width))
         axes.ticklabel_format(axis="y", useOffset=False)
         if k % columns == 1:
@@ -117,7 +119,8 @@ def main():
             rows.append(measure(model, options.pomdpsol, options.seconds, Path(folder)))
         print(table_line(rows[-1]), flush=True)
     ratios = [ratio(row) for row in rows if ratio(row) > 0]
-    print(f"\nGeometric mean of the {len(ratios)} ratios above zero: {statistics.geometric_mean(ratios):.2g}")
+    mean, median = statistics.geometric_mean(ratios), statistics.median(ratios)
+    print(f"\nOf the {len(ratios)} ratios above zero, the geometric mean is {mean:.2g} and the median {median:.2g}.")
     if options.plot:
         plot(rows, options.plot)
 
