@@ -112,4 +112,7 @@ class FunctionField:
         return self._field.from_sympy(self._sympify(value + ZERO))
 
     def value(self, element: Expression) -> Fraction:
-        return normal(self._field.to_sympy(element))
+        expression = self._field.to_sympy(element)
+        # The field has cancelled it already. Only with several symbols can its normal form differ, by their order.
+        is_normal = len(self._field.symbols) == 1 and not expression.is_Rational
+        return expression if is_normal else normal(expression)
