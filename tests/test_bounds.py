@@ -5,7 +5,7 @@ from fractions import Fraction as F
 
 import naive
 import pytest
-from helpers import with_rewards
+from helpers import CORPUS, needs_corpus, with_rewards
 
 import exactpomdp as ep
 from exactpomdp import clock
@@ -356,3 +356,10 @@ def test_rare_beliefs_do_not_hold_the_bounds_apart():
     (case,) = [case for case in ep.testing.cases("mid-sized") if case.model_name == "corridor"]
     lower, upper = closed_in(Search(case.model.dynamics, None, [case.model.sparse_belief()]), width=F(1, 10**7))
     assert F("3.86912") <= upper and lower <= F("3.8701")  # SARSOP's bounds
+
+
+@needs_corpus()
+def test_hallway_does_not_stall():
+    model = ep.load(CORPUS / "models/hallway.POMDP")
+    lower, upper = closed_in(Search(model.dynamics, None, [model.sparse_belief()]), width=F(8, 100))
+    assert F("0.988144") <= upper and lower <= F("1.2133")  # SARSOP's bounds

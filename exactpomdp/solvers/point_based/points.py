@@ -42,6 +42,7 @@ class EdgeNotes(NamedTuple):
     low: Floats
     low_time: Ints
     solve_time: Ints  # how many points had been made when its mixtures were sought
+    promotions: Ints  # how often it was offered a point at its own belief
 
 
 class Points:
@@ -54,7 +55,7 @@ class Points:
         self.rules = Table(Rules(whole, wholes, wholes, reals, real))
         self.notes = Table(PointNotes(reals, real, whole, whole))
         self.edges = Table(Edges(real, wholes, wholes, reals))
-        self.edge_notes = Table(EdgeNotes(whole, whole, whole, real, whole, whole))
+        self.edge_notes = Table(EdgeNotes(whole, whole, whole, real, whole, whole, whole))
         self.weights, self.shares = Table(no_entries()), Table(no_entries())
         self.space = ShelfSpace(problem.sizes(np.arange(problem.group_count)))
         self.first_unit = np.full(problem.group_count, NONE)
@@ -104,7 +105,7 @@ class Points:
 
     def _add_edges(self, edges: Edges, sources: Ints, actions: Ints, branches: Ints) -> Ints:
         never = np.full(len(sources), NONE)
-        self.edge_notes.append(EdgeNotes(sources, actions, branches, np.zeros(len(sources)), never, never))
+        self.edge_notes.append(EdgeNotes(sources, actions, branches, np.zeros(len(sources)), never, never, 0 * never))
         return self.edges.append(edges)
 
     def _copied(self, edges: Edges, factors: Floats) -> tuple[Edges, Entries]:

@@ -249,7 +249,9 @@ class UpperSearch:
         flows.mixed_values(points.edges.rows, points.shares.rows, points.notes.rows.low, chosen, actions, mixed)
         lows = points.edge_notes.rows.low[chosen]
         gaps = bounds[np.arange(len(chosen)), actions] - lows
-        losses: Floats = np.clip(mixed - lows, 0, np.maximum(gaps, 0))
+        # An edge may keep a mixture that beats its own point. It must not then take every later turn.
+        patience = 0.25 ** points.edge_notes.rows.promotions[chosen]
+        losses: Floats = np.clip(mixed - lows, 0, np.maximum(gaps, 0)) * patience
         return losses
 
     def _fresh_losses(self, chosen: Ints) -> Floats:
@@ -307,6 +309,7 @@ class UpperSearch:
         """Give these edges points of their own. Returns the edges of those points' best actions, and their flows."""
         points, notes = self.points, self.points.edge_notes.rows
         groups, _, rows = points.beliefs_at(notes.source[chosen], notes.branch[chosen])
+        notes.promotions[chosen] += 1
         targets = points.find_or_add(groups, rows, take(points.edges.rows, chosen))
         points.point_at(chosen, targets)
         targets, positions = np.unique(targets, return_inverse=True)
