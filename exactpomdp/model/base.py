@@ -11,6 +11,7 @@ from exactpomdp.model import bayes
 from exactpomdp.model.belief import Belief
 from exactpomdp.model.declarations import declare
 from exactpomdp.model.dynamics import Dynamics
+from exactpomdp.model.goal import Goal
 from exactpomdp.model.names import Names, listing
 from exactpomdp.model.rewards import Table
 from exactpomdp.model.specification import Specification
@@ -81,6 +82,10 @@ class Model(ABC):
     @property
     def has_costs(self) -> bool:
         return self.values == "cost"
+
+    @property
+    def goal(self) -> Goal | None:
+        return self.specification.goal
 
     @cached_property
     def start(self) -> Vector:

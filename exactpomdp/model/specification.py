@@ -6,6 +6,7 @@ from fractions import Fraction
 from typing import Any, TypeAlias
 
 from exactpomdp.errors import InputError, TooLargeError
+from exactpomdp.model.goal import Goal
 from exactpomdp.model.names import Names
 from exactpomdp.model.rewards import RewardRules
 from exactpomdp.model.tables import TableReader, WrittenRow
@@ -40,6 +41,7 @@ class Specification:
     offered: tuple[frozenset[int], ...] | None = None
     final: frozenset[int] = frozenset()
     is_rounded: bool = False
+    goal: Goal | None = None
 
     def with_entries(self, change: Callable[[Spelled], Spelled]) -> "Specification":
         """The same specification with a function applied to each of its numbers."""
