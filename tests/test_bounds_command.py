@@ -79,6 +79,26 @@ def test_a_file_of_the_user_is_never_replaced(cli, name):
     assert cli(*BOUNDS, "--time-limit", 0, "--from", name, "--certificate", name).status == 2
 
 
+@pytest.mark.parametrize("name", ["out.json", "out.alpha", "out.pg"])
+@pytest.mark.parametrize("force", [[], ["--force"]])
+def test_another_result_that_is_started_from_is_never_replaced(cli, name, force):
+    cli("solve", "tiger", "--discount", "3/4", "--output", "out")
+    saved = files()
+    run = cli(*BOUNDS, "--from", f"./{name}", "--output", "out", *force)
+    assert (run.status, files()) == (2, saved) and f"{name} would overwrite another file" in run.err
+
+
+def test_a_saved_result_that_is_started_from_is_replaced_only_if_unchanged(cli):
+    quick = *BOUNDS, "--time-limit", 0, "--output", "out", "--force"
+    cli(*quick)
+    for name in "out.json", "out.alpha", "out.pg":
+        assert cli(*quick, "--from", name).status == 0
+    Path("out.alpha").write_text("0\n-400 -400\n")
+    edited = files()
+    assert (cli(*quick, "--from", "out.alpha").status, files()) == (2, edited)
+    assert cli(*quick, "--from", "out.json").status == 0 and files()["out.alpha"] != edited["out.alpha"]
+
+
 def test_only_a_better_result_replaces_a_saved_one(cli):
     cli(*BOUNDS, "--horizon", 3, "--time-limit", 0, "--output", "out")
     cli(*BOUNDS, "--horizon", 3, "--from", "out.json", "--output", "out")

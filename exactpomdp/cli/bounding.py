@@ -26,10 +26,11 @@ def bounds(options: Namespace) -> int:
         will_write = files is not None or options.certificate is not None
         if will_write:
             provers.check_size(model)
-        # A run may go on from its own saved result and replace it, since that happens only if it does better.
         check_outputs([options.certificate], [options.model, options.start_from], options.force)
         if files is not None:
             check_outputs([*files.paths, options.certificate], [options.model], options.force)
+            # A run may go on from its own saved result and replace it, but not from any other file of that name.
+            check_outputs(files.strangers(), [options.start_from], options.force)
             files.refuse_strangers()
 
         interrupts = Interrupts()

@@ -71,17 +71,16 @@ class _PrefixFiles:
             raise InputError(f"{stranger} exists and is not an earlier output of {self.command}: {advice}")
 
     def _stranger(self) -> str | None:
+        return None if self._force else next(iter(self.strangers()), None)
+
+    def strangers(self) -> list[str]:
+        """Those of the files that exist, but are not our own earlier output as we left it."""
         existing = [path for path in self.paths if os.path.exists(path)]
-        if self._force or not existing:
-            return None
-        digests = self._recorded_digests()
+        digests = self._recorded_digests() if existing else None
         if digests is None:
-            return existing[0]
-        for suffix in self._suffixes[1:]:
-            path = self._prefix + suffix
-            if path in existing and _digest(_content(path)) != digests.get(suffix):
-                return path
-        return None
+            return existing
+        companions = {self._prefix + suffix: digests.get(suffix) for suffix in self._suffixes[1:]}
+        return [path for path in existing if path in companions and _digest(_content(path)) != companions[path]]
 
     def _recorded_digests(self) -> dict[str, str] | None:
         """What the companions of PREFIX.json hold, or None if that is not as this command saved it."""
