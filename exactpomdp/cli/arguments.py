@@ -1,8 +1,9 @@
 """The command line's grammar. Each command imports its own code, so that a small job starts at once."""
 
-from argparse import ArgumentParser, ArgumentTypeError
+from argparse import Action, ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Callable, Sequence
 from fractions import Fraction
+from typing import Any, NoReturn
 
 import exactpomdp
 from exactpomdp.errors import InputError
@@ -34,6 +35,22 @@ def seconds(word: str) -> float:
     return float(min(value, Fraction(10**9)))
 
 
+class _Parser(ArgumentParser):
+    hint = ""  # why an argument may seem to be missing
+
+    def error(self, message: str) -> NoReturn:
+        super().error(message + self.hint if "arguments are required" in message else message)
+
+
+class _OptionalName(Action):
+    """An option that may name a reward model. Put before a file, it takes the file for that name."""
+
+    def __call__(self, parser: ArgumentParser, options: Namespace, name: Any, option: str | None = None) -> None:
+        setattr(options, self.dest, name)
+        if isinstance(name, str) and isinstance(parser, _Parser):
+            parser.hint = f" ({option} took {clip(name)} as a reward model's name: if it is a file, put it first)"
+
+
 # Options that several commands share
 
 
@@ -41,10 +58,18 @@ def _add_reading(command: ArgumentParser) -> None:
     command.add_argument("--discount", type=number, metavar="G", help="replace the model's discount")
     command.add_argument("--as-written", action="store_true", help="keep rows that just miss 1, as pomdp-solve does")
     command.add_argument("--final", action="append", metavar="STATE", help="a run ends in this state (may be repeated)")
+    add = command.add_argument
+    add("--reach", action="append", metavar="X", help="maximise the chance of reaching this label or state")
+    add("--avoid", action="append", metavar="Y", help="fail at this one; both may be repeated, and !Y negates")
+    optional_name: dict[str, Any] = {"action": _OptionalName, "nargs": "?", "const": True, "metavar": "NAME"}
+    add("--cost", **optional_name, help="minimise the expected cost of reaching X; NAME is a DRN file's reward model")
+    add("--reward", **optional_name, help="maximise the total of a DRN file's reward model")
 
 
 def _add_model(command: ArgumentParser) -> None:
-    command.add_argument("model", metavar="MODEL", help=f"a .POMDP or POMDPX file, or one of: {', '.join(BY_NAME)}")
+    command.add_argument(
+        "model", metavar="MODEL", help=f"a .POMDP, POMDPX or DRN file, or one of: {', '.join(BY_NAME)}"
+    )
     _add_reading(command)
 
 
@@ -239,7 +264,7 @@ _COMMANDS: dict[str, tuple[Callable[[ArgumentParser], None], str]] = {
 
 def parser(arguments: Sequence[str]) -> ArgumentParser:
     """A parser that knows the options of the command which these arguments name."""
-    top = ArgumentParser(prog="exactpomdp", description="Solve POMDPs exactly, prove it, and verify other solvers.")
+    top = _Parser(prog="exactpomdp", description="Solve POMDPs exactly, prove it, and verify other solvers.")
     top.add_argument("--version", action="version", version=f"exactpomdp {exactpomdp.__version__}")
     commands = top.add_subparsers(required=True, metavar="COMMAND")
     named = next((word for word in arguments if word in _COMMANDS), None)

@@ -5,24 +5,31 @@ from argparse import Namespace
 
 from exactpomdp import clock, examples
 from exactpomdp.cli.console import notice
-from exactpomdp.errors import FormatError, TimeLimitError
+from exactpomdp.errors import FormatError, InputError, TimeLimitError
 from exactpomdp.files import read_text
 from exactpomdp.formats.alpha import read_alpha
-from exactpomdp.formats.models import parse_model
+from exactpomdp.formats.models import parse_model, why_an_mdp
 from exactpomdp.model.base import Model
 from exactpomdp.model.mdp import MDP
 from exactpomdp.model.pomdp import POMDP
 from exactpomdp.rational import Vector
 
 
-def load_model(options: Namespace) -> POMDP | MDP:
+def load_model(options: Namespace, needs_objective: bool = True) -> POMDP | MDP:
+    _check_objective_options(options)
     try:
         with clock.grace():
             model = _read_model(options)
             if options.final:
                 model = model.with_final(options.final)
+            if options.reach:
+                model = model.with_goal(options.reach, avoid=options.avoid, cost=options.cost)
+            if options.reward is not None:
+                model = model.with_reward(None if options.reward is True else options.reward)
     except TimeLimitError:
         raise TimeLimitError(f"the time limit was reached while {options.model} was being read") from None
+    if needs_objective:
+        model.require_objective()
     if model.adjustments:
         count = len(model.adjustments)
         rows = f"{count} rows missed 1 and were divided by their sums"
@@ -31,6 +38,18 @@ def load_model(options: Namespace) -> POMDP | MDP:
         worst = max(model.adjustments, key=lambda change: abs(change.sum - 1))
         notice(f"{rows} ({worst}); --as-written keeps them")
     return model
+
+
+def _check_objective_options(options: Namespace) -> None:
+    if options.reach:
+        if options.discount is not None:
+            raise InputError("--reach takes the place of a discount, so it cannot go with --discount")
+        if options.reward is not None:
+            raise InputError("give either --reach or --reward; for the cost of reaching a goal, add --cost to --reach")
+    elif options.avoid:
+        raise InputError("--avoid needs a goal: add --reach X")
+    elif options.cost is not None:
+        raise InputError("--cost needs a goal: add --reach X")
 
 
 def _read_model(options: Namespace) -> POMDP | MDP:
@@ -47,7 +66,7 @@ def _read_model(options: Namespace) -> POMDP | MDP:
 def load_pomdp(options: Namespace) -> POMDP:
     model = load_model(options)
     if isinstance(model, MDP):
-        message = "this is an MDP (there is no 'observations:' line), which only show and solve take"
+        message = f"this is an MDP ({why_an_mdp(model)}), which only show and solve take"
         raise FormatError(message, options.model)
     return model
 

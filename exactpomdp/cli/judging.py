@@ -47,7 +47,13 @@ def check(options: Namespace) -> int:
     from exactpomdp import checker
 
     if options.tiger == (options.certificate is not None):
-        raise InputError("give either a certificate or --tiger")
+        hint = ""
+        if not options.tiger and (isinstance(options.cost, str) or isinstance(options.reward, str)):
+            hint = " (a file just after --cost or --reward is taken as a reward model's name: put it first)"
+        raise InputError(f"give either a certificate or --tiger{hint}")
+    goal_options = list(_given(options, "reach", "avoid", "cost", "reward"))
+    if options.model is None and goal_options:
+        raise InputError(f"--{goal_options[0]} describes --model, which was not given")
     if options.model is None and (
         options.discount is not None or options.as_written or options.final or options.belief
     ):

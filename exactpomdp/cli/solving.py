@@ -23,7 +23,7 @@ from exactpomdp.values.mdp_solution import MDPSolution
 
 def show(options: Namespace) -> int:
     with Progress("reading the model"):
-        model = inputs.load_model(options)
+        model = inputs.load_model(options, needs_objective=False)
     sensor = model.observation_rows if isinstance(model, POMDP) else None
     console.emit(options, lambda: model_summary(model), lambda: describe_model(model, sensor))
     return console.DONE

@@ -13,16 +13,21 @@ from exactpomdp.model.pomdp import POMDP
 from exactpomdp.model.specification import read_discount
 
 _XML_START = re.compile(r"\s*<")
+_DRN_START = re.compile(r"(?:\s|//[^\r\n]*+)*+@")
 
 
 def parse_model(text: str, *, discount: Any = None, as_written: bool = False, source: str = "") -> POMDP | MDP:
-    """A POMDP, or an MDP if `.POMDP` text declares no observations. `discount` overrides the text's."""
+    """A POMDP, or an MDP if the text declares no observations. `discount` overrides the text's."""
     override = None if discount is None else read_discount(discount)
     text = text.removeprefix("\ufeff")
     if _XML_START.match(text):
         from exactpomdp.formats.pomdpx import reader
 
         given, is_mdp = reader.read_specification(text, source, override), False
+    elif _DRN_START.match(text):
+        from exactpomdp.formats.drn import reader as drn_reader
+
+        given, is_mdp = drn_reader.read_specification(text, source, override)
     else:
         given, is_mdp = read_specification(text, source, override)
     with located(source):
@@ -31,17 +36,22 @@ def parse_model(text: str, *, discount: Any = None, as_written: bool = False, so
         return POMDP.from_specification(given, as_written=as_written)
 
 
+def why_an_mdp(model: MDP) -> str:
+    is_drn = bool(model.specification.labels)
+    return "its @type is not POMDP" if is_drn else "there is no 'observations:' line"
+
+
 def loads(text: str, *, discount: Any = None, as_written: bool = False, source: str = "") -> POMDP:
-    """Read a POMDP from the text of a `.POMDP` or POMDPX file."""
+    """Read a POMDP from the text of a `.POMDP`, POMDPX or DRN file."""
     model = parse_model(text, discount=discount, as_written=as_written, source=source)
     if isinstance(model, MDP):
-        message = "there is no 'observations:' line, so this is an MDP: read it with load_mdp"
+        message = f"{why_an_mdp(model)}, so this is an MDP: read it with load_mdp"
         raise FormatError(message, source, kind="not-a-pomdp")
     return model
 
 
 def load(path: FilePath, *, discount: Any = None, as_written: bool = False) -> POMDP:
-    """Read a `.POMDP` or POMDPX file. `as_written` keeps rows that just miss 1, as pomdp-solve does."""
+    """Read a `.POMDP`, POMDPX or DRN file. `as_written` keeps rows that just miss 1, as pomdp-solve does."""
     return loads(read_text(path), discount=discount, as_written=as_written, source=str(path))
 
 

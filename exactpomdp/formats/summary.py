@@ -8,8 +8,19 @@ from exactpomdp.values.mdp_solution import MDPSolution
 from exactpomdp.values.solutions import FiniteSolution, Solution
 
 
-def model_summary(model: POMDP | MDP) -> dict[str, object]:
+def _goal_summary(model: POMDP | MDP) -> dict[str, object] | None:
+    goal = model.goal
+    if goal is None:
+        return None
     return {
+        "reach": [model.states[s] for s in sorted(goal.reached)],
+        "avoid": [model.states[s] for s in sorted(goal.avoided)],
+        "objective": "cost" if goal.is_cost else "chance",
+    }
+
+
+def model_summary(model: POMDP | MDP) -> dict[str, object]:
+    data: dict[str, object] = {
         "states": list(model.states),
         "actions": list(model.actions),
         "observations": list(model.observations) if isinstance(model, POMDP) else None,
@@ -23,6 +34,12 @@ def model_summary(model: POMDP | MDP) -> dict[str, object]:
         "seen": list(model.seen) if isinstance(model, POMDP) and model.seen else None,
         "adjustments": [{"row": change.row, "sum": text(change.sum)} for change in model.adjustments],
     }
+    if model.goal is not None:
+        data["goal"] = _goal_summary(model)
+    if model.labels:
+        data["labels"] = {label: list(states) for label, states in model.labels.items()}
+        data["reward_models"] = list(model.reward_models)
+    return data
 
 
 def _sight_summary(solution: Solution, sight: Successor) -> dict[str, object]:

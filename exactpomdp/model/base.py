@@ -6,8 +6,8 @@ from fractions import Fraction
 from functools import cached_property
 from typing import Any, NoReturn, Self
 
-from exactpomdp.errors import NotOfferedError, UndecidableError
-from exactpomdp.model import bayes
+from exactpomdp.errors import InputError, NotOfferedError, UndecidableError
+from exactpomdp.model import bayes, purposes
 from exactpomdp.model.belief import Belief
 from exactpomdp.model.declarations import declare
 from exactpomdp.model.dynamics import Dynamics
@@ -16,7 +16,7 @@ from exactpomdp.model.names import Names, listing
 from exactpomdp.model.rewards import Table
 from exactpomdp.model.specification import Specification
 from exactpomdp.model.validation import Adjustment, Probabilities, validate
-from exactpomdp.rational import ONE, Row, Vector, brief, dense, is_symbolic
+from exactpomdp.rational import ONE, Row, Vector, brief, dense, is_symbolic, pretty
 from exactpomdp.rational.sequences import check_cells
 from exactpomdp.rational.symbols import Expression, symbols_in
 
@@ -62,6 +62,17 @@ class Model(ABC):
             offered=None if offers_all else given.offered,
         )
         self._keep_tables(checked)
+        if given.goal is not None and given.goal.is_cost:
+            self._require_no_negative_cost()
+
+    def _require_no_negative_cost(self) -> None:
+        for action, rewards in zip(self.actions, self.r):
+            for state, reward in zip(self.states, rewards):
+                if not is_symbolic(reward) and reward > 0:
+                    raise InputError(
+                        f"the cost of reaching a goal needs costs of at least 0, but action {action} in state {state} "
+                        f"costs {pretty(-reward)}"
+                    )
 
     def _rebuilt(self, given: Specification) -> Self:
         return self.from_specification(given, as_written=not self.is_rescaled)
@@ -69,6 +80,20 @@ class Model(ABC):
     def with_final(self, states: Any) -> Self:
         """The model in which a run ends in these states too."""
         return self._rebuilt(declare(self.specification, final=states))
+
+    def with_goal(self, reach: Any, *, avoid: Any = None, cost: bool | str | None = None) -> Self:
+        """The model that asks for the largest chance of coming to `reach`, and not to `avoid` before it.
+
+        Each is a label, a state's name or index, or a list of those. "!name" stands for all other states.
+        A label wins over a state of the same name, and a state in both sets counts as reached.
+        With `cost`, it asks for the least expected cost of coming to `reach`. Give the name of a DRN file's reward
+        model, or True for its only one, or for the negated rewards of any other model.
+        """
+        return self._rebuilt(purposes.with_goal(self.specification, reach, avoid, cost))
+
+    def with_reward(self, name: str | None = None) -> Self:
+        """The model that maximises this reward model of its DRN file, or the only one."""
+        return self._rebuilt(purposes.with_reward(self.specification, name))
 
     @abstractmethod
     def _keep_tables(self, checked: Probabilities) -> None: ...
@@ -86,6 +111,25 @@ class Model(ABC):
     @property
     def goal(self) -> Goal | None:
         return self.specification.goal
+
+    @property
+    def has_chance_goal(self) -> bool:
+        return self.goal is not None and not self.goal.is_cost
+
+    @property
+    def labels(self) -> dict[str, tuple[str, ...]]:
+        """The states that have each label of a DRN file."""
+        labels = self.specification.labels
+        return {label: tuple(self.states[s] for s in sorted(states)) for label, states in labels.items()}
+
+    @property
+    def reward_models(self) -> tuple[str, ...]:
+        """The names of a DRN file's reward models. An unnamed one is ""."""
+        return tuple(self.specification.reward_models)
+
+    def require_objective(self) -> None:
+        if not self.specification.has_objective:
+            raise purposes.no_objective(self.specification)
 
     @cached_property
     def start(self) -> Vector:
@@ -120,6 +164,7 @@ class Model(ABC):
     @cached_property
     def dynamics(self) -> Dynamics:
         """The model as solvers take it. No symbol gets past this point."""
+        self.require_objective()
         self.require_numbers("solving")
         dynamics = self._make_dynamics()
         return dynamics if self.offered is None else dynamics.with_stand_ins(self.stand_ins)
@@ -209,7 +254,10 @@ class Model(ABC):
         return "(" + listing([f"{name}: {brief(p)}" for name, p in zip(self.states, belief) if p != 0], most) + ")"
 
     def _identity(self) -> tuple[object, ...]:
-        return self.states, self.actions, self.discount, self.start_row, self._tables(), self.r
+        given = self.specification
+        # Once an objective is chosen, what else the file held makes no difference.
+        unused = None if given.has_objective else (tuple(given.labels.items()), tuple(given.reward_models.items()))
+        return self.states, self.actions, self.discount, self.start_row, self._tables(), self.r, self.goal, unused
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Model) and self._identity() == other._identity()

@@ -4,6 +4,7 @@ from fractions import Fraction
 
 from exactpomdp.model.base import Model
 from exactpomdp.model.names import Names, listing
+from exactpomdp.model.purposes import reward_model_names
 from exactpomdp.model.rewards import Table
 from exactpomdp.rational import Row, brief, pretty
 from exactpomdp.render.document import Document
@@ -12,7 +13,9 @@ SHOWN_ROWS = 20
 
 
 def value_word(model: Model) -> str:
-    """A model of costs is spoken of in costs."""
+    """A model of costs is spoken of in costs, and one with a goal in chances unless it has costs."""
+    if model.has_chance_goal:
+        return "chance"
     return "cost" if model.has_costs else "value"
 
 
@@ -22,6 +25,28 @@ def as_spoken(model: Model, value: Fraction) -> Fraction:
 
 def _row(row: Row, names: Names) -> str:
     return listing([f"{names[i]} {brief(p)}" for i, p in row], 4)
+
+
+def _objective_facts(model: Model) -> list[list[str]]:
+    def names(states: frozenset[int]) -> str:
+        return listing([model.states[s] for s in sorted(states)], 12)
+
+    given, goal = model.specification, model.goal
+    if goal is not None:
+        aim = "the least expected cost" if goal.is_cost else "the largest chance"
+        facts = [["goal", f"{aim} of reaching {names(goal.reached)}"]]
+        if goal.avoided:
+            facts.append(["avoiding", names(goal.avoided)])
+    elif given.has_objective:
+        facts = [["discount", pretty(model.discount)]]
+    else:
+        facts = [["objective", "none yet"]]
+    if given.labels:
+        sizes = [f"{label} ({len(states):,})" for label, states in given.labels.items()]
+        facts.append([f"labels ({len(sizes)})", listing(sizes, 12)])
+    if given.reward_models:
+        facts.append([f"reward models ({len(given.reward_models)})", reward_model_names(given)])
+    return facts
 
 
 def describe_model(model: Model, sensor: Table | None) -> Document:
@@ -35,7 +60,7 @@ def describe_model(model: Model, sensor: Table | None) -> Document:
 
     document = Document()
     facts = [[f"{names.kind}s ({len(names)})", listing(names, 12)] for names in kinds]
-    facts += [["discount", pretty(model.discount)], ["start", model.describe(model.start, 8)]]
+    facts += [*_objective_facts(model), ["start", model.describe(model.start, 8)]]
     if model.final_states:
         facts.append(["final states", listing(model.final_states, 12)])
     labels = list(dict.fromkeys(model.specification.seen or ()))

@@ -221,6 +221,8 @@ class POMDP(Model):
     # Changed copies
 
     def with_discount(self, discount: Any) -> Self:
+        if self.goal is not None:
+            raise InputError("a model with a goal has no discount: the goal takes its place")
         return self._rebuilt(replace(self.specification, discount=read_discount(discount)))
 
     def with_start(self, belief: Any) -> Self:

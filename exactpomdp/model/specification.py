@@ -1,14 +1,14 @@
 """A model as it was written, before any row is checked or rescaled. Every reader of models makes one."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from typing import Any, TypeAlias
 
 from exactpomdp.errors import InputError, TooLargeError
 from exactpomdp.model.goal import Goal
 from exactpomdp.model.names import Names
-from exactpomdp.model.rewards import RewardRules
+from exactpomdp.model.rewards import RewardRule, RewardRules
 from exactpomdp.model.tables import TableReader, WrittenRow
 from exactpomdp.rational import Spelled, is_symbolic, pretty, spelled
 from exactpomdp.rational.symbols import NumberReader, worth
@@ -26,6 +26,7 @@ class Specification:
     `seen[s]` names what is seen of state s before the first step. The observations must reveal it after each step.
     `offered[s]` holds the actions that can be taken in state s, and `final` the states in which a run ends.
     `is_rounded` says that any row may come from rounded decimals, even if it is spelled in fractions.
+    A DRN file has `labels` for sets of states and `reward_models` by name, and no objective until one is chosen.
     """
 
     states: Names
@@ -42,6 +43,9 @@ class Specification:
     final: frozenset[int] = frozenset()
     is_rounded: bool = False
     goal: Goal | None = None
+    labels: Mapping[str, frozenset[int]] = field(default_factory=dict)
+    reward_models: Mapping[str, tuple[RewardRule, ...]] = field(default_factory=dict)
+    has_objective: bool = True
 
     def with_entries(self, change: Callable[[Spelled], Spelled]) -> "Specification":
         """The same specification with a function applied to each of its numbers."""

@@ -75,7 +75,7 @@ class _Rows:
     def row(self, written: WrittenRow, columns: Names, place: str) -> Row:
         if id(written) not in self._checked:
             checkpoint()
-            row, total = _checked(written, columns, place, self.given.is_rounded)
+            row, total = checked_row(written, columns, place, self.given.is_rounded)
             if self.rescale and total != 1:
                 self._checked[id(written)] = tuple((i, p / total) for i, p in row), total
             else:
@@ -86,7 +86,7 @@ class _Rows:
         return row
 
 
-def _checked(written: WrittenRow, columns: Names, place: str, is_rounded: bool) -> tuple[Row, Fraction]:
+def checked_row(written: WrittenRow, columns: Names, place: str, is_rounded: bool) -> tuple[Row, Fraction]:
     """The row as written, and its sum, which is 1 unless the row holds rounded decimals."""
     row = tuple([(i, worth(p)) for i, p in written])
     for i, p in row:
