@@ -83,17 +83,20 @@ class Run:
         self._certificates: list[tuple[Evidence, str]] = []
         self._seconds_to_write = 0.0
         with clock.unlimited():  # there is no result without these, and each is linear in its input
-            read_objective(model.dynamics, self._horizon)
+            read_objective(model, self._horizon)
             if not loading.is_within_limit(model.dynamics, self._horizon):
                 limit = f"{loading.MAX_CELLS:,}"
                 raise TooLargeError(f"the horizon times the states times the actions is past the limit of {limit}")
             self._hint = Hint() if start_from is None else read_hint(model, self._horizon, start_from)
             self._parts = list(model.parts(model.sparse_belief()).values())
+            # Proofs at one belief know no terminal values, so a goal pays on arrival, and the start counts by itself.
+            self._dynamics = model.dynamics.paying_on_arrival(model.paying_states)
+            self._already_reached = model.sparse_belief().mass_on(model.paying_states)
             self._best: Evidence = solving.solve(model, 0) if self._horizon == 0 else self._crude_bounds()
         self._note(self._best.bounds())
 
     def _crude_bounds(self) -> Proofs:
-        return Proofs(*crude_bounds(self._model.dynamics, self._horizon, self._parts))
+        return Proofs(*crude_bounds(self._dynamics, self._horizon, self._parts)).raised(self._already_reached)
 
     @property
     def _seconds(self) -> float:
@@ -166,17 +169,17 @@ class Run:
             return
         from exactpomdp.solvers.point_based.search import Search
 
-        search = Search(self._model.dynamics, self._horizon, self._parts, (), executor)
-        self._offer(search.findings.proofs())
+        search = Search(self._dynamics, self._horizon, self._parts, (), executor)
+        self._offer(search.findings.proofs().raised(self._already_reached))
         search.take(self._hint)
-        self._offer(search.findings.proofs())
+        self._offer(search.findings.proofs().raised(self._already_reached))
 
         # One exact turn comes early, since a small model may have an answer that the search is slow to near.
         early_turn = min(clock.remaining() / 20, _EARLY_TURN) if len(self._model.states) <= _SMALL else None
         began, has_been_close = self._seconds, False
         rounds = search.rounds(self._gap or ZERO, self._will_write)
         while not self._is_done and (findings := next(rounds, None)) is not None:
-            self._offer(findings.proofs())
+            self._offer(findings.proofs().raised(self._already_reached))
             _, lower, upper = self._history[-1]
             if not has_been_close and self._width <= _VERY_CLOSE * max(abs(lower), abs(upper)):
                 has_been_close, early_turn = True, None
@@ -199,7 +202,7 @@ class Run:
         seconds = max(min(seconds, clock.remaining() - self._seconds_to_write), 0)
         with clock.time_limit(seconds):
             with suppress(LimitError, MemoryError), clock.time_limit(seconds / 2):
-                return Proofs(*closed_bounds(self._model.dynamics, self._horizon, self._parts))
+                return Proofs(*closed_bounds(self._dynamics, self._horizon, self._parts)).raised(self._already_reached)
             with suppress(LimitError, MemoryError):
                 return self._solution(floats, executor)
         return None

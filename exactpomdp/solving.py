@@ -72,6 +72,7 @@ def solve(
     widest = mdp.read_epsilon(epsilon)
     if horizon is None and terminal is not None:
         raise InputError("terminal values need a horizon")
+    model.require_objective()
     model.require_numbers("solving")
 
     with clock.time_limit(time_limit):
@@ -89,7 +90,7 @@ def solve(
             if horizon is None:
                 return _solve_discounted(model, widest, method, geometry, progress)
             with clock.grace():
-                objective = read_finite(len(model.states), horizon, terminal)
+                objective = read_finite(model, horizon, terminal)
             return _solve_finite(model, objective, method, geometry, progress)
 
 
@@ -146,7 +147,7 @@ def exhaustive(model: POMDP, horizon: int, *, terminal: Any = None) -> tuple[Seq
 def qmdp_bound(model: POMDP, *, horizon: int | None = None, terminal: Any = None) -> tuple[Vector, ...]:
     """One vector for each action, whose envelope is an upper bound: the state is revealed after one step."""
     require_numeric_pomdp(model, "the QMDP bound")
-    return simple_bounds.qmdp(model.dynamics, read_objective(model.dynamics, horizon, terminal)).vectors
+    return simple_bounds.qmdp(model.dynamics, read_objective(model, horizon, terminal)).vectors
 
 
 def blind_bound(model: POMDP, *, horizon: int | None = None, terminal: Any = None) -> tuple[Vector, ...]:
@@ -154,7 +155,7 @@ def blind_bound(model: POMDP, *, horizon: int | None = None, terminal: Any = Non
     expect(model, POMDP, "a POMDP")
     if model.parameters:
         return symbolic.blind_bound(model, horizon, terminal)
-    return simple_bounds.blind(model.dynamics, read_objective(model.dynamics, horizon, terminal)).vectors
+    return simple_bounds.blind(model.dynamics, read_objective(model, horizon, terminal)).vectors
 
 
 def solve_whole(model: POMDP, horizon: int, **options: Unpack[Options]) -> FiniteSolution:

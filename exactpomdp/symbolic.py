@@ -13,11 +13,11 @@ from typing import Any
 from exactpomdp.clock import checkpoint
 from exactpomdp.errors import InputError
 from exactpomdp.model import bayes
-from exactpomdp.model.objective import read_count, read_finite
+from exactpomdp.model.objective import read_finite
 from exactpomdp.model.pomdp import POMDP
 from exactpomdp.policy.graph import PlanGraph
 from exactpomdp.policy.tree import tree_vector
-from exactpomdp.rational import ZERO, Row, Vector, is_symbolic
+from exactpomdp.rational import ONE, ZERO, Row, Vector, is_symbolic
 from exactpomdp.rational.symbols import Expression, normal, read_value, sum_of_products
 from exactpomdp.solvers.exact.exhaustive import check_growth
 
@@ -50,7 +50,7 @@ def _backup(model: POMDP, previous: tuple[Vector, ...]) -> tuple[Vector, ...]:
 
 def exhaustive(model: POMDP, horizon: int, *, terminal: Any = None) -> tuple[tuple[Vector, ...], ...]:
     """The unpruned sets for horizons 0 to `horizon`."""
-    objective = read_finite(len(model.states), horizon, terminal)
+    objective = read_finite(model, horizon, terminal)
     sets = [tuple(dict.fromkeys(objective.terminal))]
     for _ in range(objective.horizon):
         sets.append(_backup(model, sets[-1]))
@@ -62,7 +62,7 @@ def blind_bound(model: POMDP, horizon: int | None, terminal: Any) -> tuple[Vecto
     actions = range(len(model.actions))
     if horizon is None:
         return PlanGraph(model, [(a, a) for a in actions]).vectors
-    objective = read_finite(len(model.states), horizon, terminal)
+    objective = read_finite(model, horizon, terminal)
     vectors = objective.terminal[:1] * len(actions)
     for _ in range(objective.horizon):
         vectors = tuple(tree_vector(model, a, [vectors[a]] * len(model.observations)) for a in actions)
@@ -82,17 +82,22 @@ def _q_value(model: POMDP, weights: Row, a: int, steps: int) -> Expression:
     # Weights are never normalised, so no division can vanish when values are substituted.
     checkpoint()
     future: Expression = ZERO
-    if steps > 1:
+    if steps > 1 or model.has_chance_goal:
         predicted = bayes.predict(weights, model.transition_rows[a])
         for branch in bayes.split(predicted, model.observation_rows[a]).values():
-            future += _maximum([_q_value(model, branch, k, steps - 1) for k in range(len(model.actions))])
+            if steps > 1:
+                future += _maximum([_q_value(model, branch, k, steps - 1) for k in range(len(model.actions))])
+            else:
+                future += sum_of_products([(p, ONE) for t, p in branch if t in model.paying_states])
     return sum_of_products([(p, model.r[a][s]) for s, p in weights]) + model.discount * future
 
 
 def q_values(model: POMDP, *, horizon: int, belief: Any = None) -> dict[str, Expression]:
     """Each action's Q-value at a belief, which may itself be symbolic."""
-    if read_count(horizon, "the horizon") == 0:
+    if read_finite(model, horizon).horizon == 0:
         raise InputError("at horizon 0 no action is taken")
+    if model.offered is not None:
+        raise InputError("symbolic Q-values need a model in which every action is offered: use value(model, ...)")
     histories = (len(model.actions) * len(model.observations)) ** min(horizon - 1, 64)
     check_growth(histories, len(model.states), MAX_ENTRIES)
     root = model.belief_row(belief)

@@ -8,6 +8,7 @@ from functools import cache
 
 from exactpomdp.clock import timely
 from exactpomdp.errors import InputError, expect
+from exactpomdp.formats.plain import without_goal
 from exactpomdp.formats.statements import RESERVED
 from exactpomdp.model.mdp import MDP
 from exactpomdp.model.names import Names
@@ -49,10 +50,12 @@ class Spelling:
         return shown if "." in shown or len(shown) < 10 else shown + ".0"
 
 
-def check_expressible(model: POMDP | MDP, format_name: str) -> None:
-    """Refuse what neither format can say."""
+def expressible(model: POMDP | MDP, format_name: str, spelling: Spelling) -> POMDP | MDP:
+    """The model with rewards in place of any goal. It refuses what neither format can say."""
     expect(model, POMDP | MDP, "a model (save_solution writes solutions)")
+    model.require_objective()
     model.require_numbers("writing a file")
+    model = without_goal(model, spelling.note)
     for state, offered in zip(model.states, model.specification.offered or ()):
         for a, action in enumerate(model.actions):
             if a not in offered:
@@ -60,6 +63,7 @@ def check_expressible(model: POMDP | MDP, format_name: str) -> None:
                     f"{format_name} cannot say that action {action} is not offered in state {state}: "
                     "offer every action in every state, with a large penalty where it must not be taken"
                 )
+    return model
 
 
 def starts_with_a_sight(model: POMDP) -> bool:
@@ -119,7 +123,7 @@ def dumps(model: POMDP | MDP, *, decimals: bool = False) -> str:
 
 
 def pomdp_text(model: POMDP | MDP, spelling: Spelling) -> str:
-    check_expressible(model, ".POMDP")
+    model = expressible(model, ".POMDP", spelling)
     if isinstance(model, MDP):
         spelling.note("pomdp-solve and SARSOP do not solve MDPs in this format, but SARSOP does in a .pomdpx file")
     elif starts_with_a_sight(model):

@@ -13,7 +13,9 @@ from exactpomdp.formats.pomdp_writer import plain_rewards
 from exactpomdp.geometry.engine import Effort
 from exactpomdp.model.declarations import declare
 from exactpomdp.model.mdp import MDP
+from exactpomdp.model.objective import usual_terminal
 from exactpomdp.model.pomdp import POMDP
+from exactpomdp.model.purposes import with_goal
 from exactpomdp.model.rewards import Table
 from exactpomdp.model.specification import specify
 from exactpomdp.model.validation import validate
@@ -30,7 +32,7 @@ from exactpomdp.values.vectors import VectorSet
 
 FORMAT = "exactpomdp-solution"
 VERSIONS = (1, 2)
-_DECLARATIONS = ("seen", "offered", "final")  # the fields that version 2 adds to the model
+_DECLARATIONS = ("seen", "offered", "final")  # these and the goal are what version 2 adds to the model
 
 Fields: TypeAlias = dict[str, object]
 Parsed: TypeAlias = Any  # JSON from a user's file
@@ -56,6 +58,8 @@ def _encode_declarations(model: POMDP | MDP) -> Fields:
         declared["offered"] = list(map(sorted, model.offered))
     if model.specification.final:
         declared["final"] = sorted(model.specification.final)
+    if model.goal is not None:
+        declared["goal"] = model.goal.to_json()
     return declared
 
 
@@ -167,6 +171,8 @@ def _decode_model(data: Parsed, is_mdp: bool) -> POMDP | MDP:
         start=data["start"],
     )
     given = declare(given, **{name: data.get(name) for name in _DECLARATIONS})
+    if (goal := data.get("goal")) is not None:
+        given = with_goal(given, goal["reach"], goal["avoid"], {"chance": False, "cost": True}[goal["objective"]])
     as_written = bool(data["as_written"])
     return (MDP if is_mdp else POMDP).from_specification(replace(given, is_rounded=as_written), as_written=as_written)
 
@@ -208,6 +214,8 @@ def _decode_mdp(data: Parsed, model: MDP, status: Status) -> MDPSolution:
 
 def _decode_finite(data: Parsed, model: POMDP, status: Status) -> FiniteSolution:
     stages = [Stage.terminal(_decode_vectors(data["terminal"], model).distinct())]
+    if model.goal is not None and stages[0].vectors != (usual_terminal(model),):
+        raise InputError("the terminal vector is not that of the model's goal")
     for stage in data["stages"]:
         plans = _decode_plans(stage, model, len(stages[-1]))
         stages.append(_check_order(Stage.replayed(model.dynamics, stages[-1], plans, _decode_effort(stage))))

@@ -1,5 +1,6 @@
 """Models and solutions as the JSON objects that commands print. Every rational is a string."""
 
+from exactpomdp.model.goal import Goal
 from exactpomdp.model.mdp import MDP
 from exactpomdp.model.pomdp import POMDP, Successor
 from exactpomdp.rational import text, texts
@@ -8,14 +9,11 @@ from exactpomdp.values.mdp_solution import MDPSolution
 from exactpomdp.values.solutions import FiniteSolution, Solution
 
 
-def _goal_summary(model: POMDP | MDP) -> dict[str, object] | None:
-    goal = model.goal
-    if goal is None:
-        return None
+def _goal_summary(model: POMDP | MDP, goal: Goal) -> dict[str, object]:
     return {
         "reach": [model.states[s] for s in sorted(goal.reached)],
         "avoid": [model.states[s] for s in sorted(goal.avoided)],
-        "objective": "cost" if goal.is_cost else "chance",
+        "objective": goal.objective,
     }
 
 
@@ -35,7 +33,7 @@ def model_summary(model: POMDP | MDP) -> dict[str, object]:
         "adjustments": [{"row": change.row, "sum": text(change.sum)} for change in model.adjustments],
     }
     if model.goal is not None:
-        data["goal"] = _goal_summary(model)
+        data["goal"] = _goal_summary(model, model.goal)
     if model.labels:
         data["labels"] = {label: list(states) for label, states in model.labels.items()}
         data["reward_models"] = list(model.reward_models)

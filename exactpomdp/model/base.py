@@ -117,6 +117,11 @@ class Model(ABC):
         return self.goal is not None and not self.goal.is_cost
 
     @property
+    def paying_states(self) -> frozenset[int]:
+        """A run that comes to one of these is worth 1. Only a goal whose chance is asked for has any."""
+        return frozenset() if self.goal is None or self.goal.is_cost else self.goal.reached
+
+    @property
     def labels(self) -> dict[str, tuple[str, ...]]:
         """The states that have each label of a DRN file."""
         labels = self.specification.labels

@@ -1,7 +1,7 @@
 """Beliefs as solvers hold them: sparse, and in integers."""
 
 from bisect import bisect_left
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Container, Iterable, Sequence
 from fractions import Fraction
 from math import gcd
 from operator import itemgetter, mul
@@ -43,6 +43,9 @@ class Belief(NamedTuple):
     @property
     def mass(self) -> Fraction:
         return Fraction(sum(self.weights), self.scale)
+
+    def mass_on(self, states: Container[int]) -> Fraction:
+        return Fraction(sum([weight for s, weight in zip(self.states, self.weights) if s in states]), self.scale)
 
     def normalised(self) -> "Belief":
         """Divided by its mass, in lowest terms, so that equal beliefs compare equal."""

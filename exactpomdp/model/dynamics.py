@@ -55,6 +55,23 @@ class Dynamics:
         outcomes = [tuple([self.outcomes[b][s] for s, b in enumerate(row)]) for row in stand_ins]
         return replace(self, outcomes=tuple(outcomes))
 
+    def paying_on_arrival(self, goal: frozenset[int]) -> "Dynamics":
+        """Each step from outside these final states also earns its probability of arriving in them.
+
+        At discount 1, a value here plus the belief's mass on `goal` is the value with a terminal 1 on `goal`.
+        """
+        if not goal:
+            return self
+        table = []
+        for rewards, outcomes in zip(self.rewards, self.outcomes):
+            checkpoint()
+            paid = []
+            for s, (reward, row) in enumerate(zip(rewards, outcomes)):
+                arriving = 0 if s in goal else sum([weight for _, t, weight in row if t in goal])
+                paid.append(Fraction(reward, self.reward_scale) + Fraction(arriving, self.scale))
+            table.append(tuple(paid))
+        return self.with_rewards(table)
+
     def with_discount(self, discount: Fraction) -> "Dynamics":
         return replace(self, discount=discount)
 

@@ -1,6 +1,7 @@
 """Goals: the chance of reaching some states, or the cost of reaching them, in place of a discounted reward."""
 
 from dataclasses import dataclass
+from typing import Any
 
 
 @dataclass(frozen=True)
@@ -14,3 +15,11 @@ class Goal:
     reached: frozenset[int]
     avoided: frozenset[int]
     is_cost: bool
+
+    @property
+    def objective(self) -> str:
+        return "cost" if self.is_cost else "chance"
+
+    def to_json(self) -> dict[str, Any]:
+        """As certificates and saved solutions hold it."""
+        return {"reach": sorted(self.reached), "avoid": sorted(self.avoided), "objective": self.objective}

@@ -4,8 +4,9 @@ from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 from exactpomdp.errors import InputError
+from exactpomdp.model.base import Model
 from exactpomdp.model.dynamics import Dynamics
-from exactpomdp.rational import ZERO, Vector, as_array, exact, is_sequence, pretty, read_vectors
+from exactpomdp.rational import ONE, ZERO, Vector, as_array, exact, is_sequence, pretty, read_vectors
 
 
 @dataclass(frozen=True)
@@ -50,11 +51,26 @@ def read_count(count: Any, name: str) -> int:
     return int(count)
 
 
-def read_finite(state_count: int, horizon: Any, terminal: Any = None) -> Finite:
-    """`terminal` is one vector or several. The default is the zero vector."""
+def usual_terminal(model: Model) -> Vector:
+    """What each state is worth when the steps run out: 1 in a goal whose chance is asked for, and otherwise 0."""
+    model.require_objective()
+    return tuple([ONE if s in model.paying_states else ZERO for s in range(len(model.states))])
+
+
+def read_finite(model: Model, horizon: Any, terminal: Any = None) -> Finite:
+    """`terminal` is one vector or several. The default is `usual_terminal`."""
     steps = read_count(horizon, "the horizon")
+    usual, goal = usual_terminal(model), model.goal
+    if goal is not None and goal.is_cost and goal.avoided:
+        raise InputError(
+            "with a horizon, the cost of a run that ends in an avoided state is ambiguous: "
+            "leave out --avoid (avoid= in Python) or the horizon"
+        )
     if terminal is None:
-        return Finite(steps, ((ZERO,) * state_count,))
+        return Finite(steps, (usual,))
+    if goal is not None:
+        raise InputError("a goal says what the end of a run is worth, so it takes no terminal values")
+    state_count = len(model.states)
     terminal = as_array(terminal)
     is_one_vector = is_sequence(terminal) and len(terminal) > 0 and not is_sequence(terminal[0])
     try:
@@ -63,11 +79,11 @@ def read_finite(state_count: int, horizon: Any, terminal: Any = None) -> Finite:
         raise InputError(f"terminal values: {error}") from None
 
 
-def read_objective(dynamics: Dynamics, horizon: Any, terminal: Any = None) -> Objective:
-    """The objective that a user's options ask for, if these dynamics give it an answer."""
+def read_objective(model: Model, horizon: Any, terminal: Any = None) -> Objective:
+    """The objective that a user's options ask for, if the model gives it an answer."""
     if horizon is not None:
-        return read_finite(dynamics.state_count, horizon, terminal)
+        return read_finite(model, horizon, terminal)
     if terminal is not None:
         raise InputError("terminal values need a horizon")
-    Discounted().require(dynamics)
+    Discounted().require(model.dynamics)
     return Discounted()

@@ -302,4 +302,5 @@ def depends_on_sight(labels: list[str]) -> InputError:
 
 def require_numeric_pomdp(model: POMDP, purpose: str) -> None:
     expect(model, POMDP, "a POMDP, as from load(path) or examples.tiger()")
+    model.require_objective()
     model.require_numbers(purpose)

@@ -35,6 +35,7 @@ class PlanGraph:
     names: Names
     start: int | None
     endings: tuple[frozenset[int], ...] = field(compare=False)  # by node, the observations that end the run
+    _omitted: tuple[frozenset[int], ...] = field(compare=False)  # those among them that were given no successor
 
     def __init__(self, model: POMDP, nodes: Mapping[Any, Any] | Sequence[Any], start: Key | None = None) -> None:
         is_named = isinstance(nodes, Mapping)
@@ -44,14 +45,17 @@ class PlanGraph:
             # A dict's keys are names even when they are integers.
             return names.find(str(key) if is_named else key)
 
-        plans = []
+        plans, omitted = [], []
         for n, entry in enumerate(nodes.values() if isinstance(nodes, Mapping) else nodes):
             try:
-                plans.append(_read_plan(model, n, entry, find))
+                plan, unlinked = _read_plan(model, n, entry, find)
             except InputError as error:
                 raise InputError(f"node {names[n]}: {error}") from None
+            plans.append(plan)
+            omitted.append(unlinked)
         vars(self).update(model=model, nodes=tuple(plans), names=names, start=None if start is None else find(start))
         vars(self)["endings"] = tuple(model.ending_observations[plan.action] for plan in plans)
+        vars(self)["_omitted"] = tuple(omitted)
 
     def _named(self, names: Sequence[str]) -> Self:
         vars(self)["names"] = Names(names, "node")
@@ -146,17 +150,27 @@ class PlanGraph:
         for n, o in ending - continuing:
             endings[n].add(o)
         vars(trimmed)["endings"] = tuple(map(frozenset, endings.values()))
+        omitted = []
+        for n, ends in endings.items():
+            omitted.append(self._omitted[n] | {o for o in ends if self.nodes[n].successors[o] not in endings})
+        vars(trimmed)["_omitted"] = tuple(omitted)
         return trimmed._named([self.names[n] for n in kept]) if self.has_names else trimmed
 
     def for_model(self, model: POMDP) -> Self:
         """The same controller in another world that has the same actions and observations."""
         if (model.actions, model.observations) != (self.model.actions, self.model.observations):
             raise InputError("the other model must have the same actions and observations, in the same order")
-        # An edge that this model never takes is no edge: the other model must not come to rely on it.
+        # An edge that this model never takes is no edge, and nor is one that was left out because the run ends there.
+        # The other model must not come to rely on either.
+        ends_alike = _ends_alike(self.model, model)
         nodes = []
-        for a, successors in self.nodes:
-            nodes.append((a, {o: successors[o] for o in self.model.possible_observations[a]}))
-        return type(self)(model, nodes, self.start)._named(self.names)
+        for (a, successors), omitted in zip(self.nodes, self._omitted):
+            possible = self.model.possible_observations[a]
+            nodes.append((a, {o: successors[o] for o in (possible if ends_alike else possible - omitted)}))
+        graph = type(self)(model, nodes, self.start)
+        if ends_alike:
+            vars(graph)["_omitted"] = self._omitted
+        return graph._named(self.names)
 
     def policy(self, belief: Any = None) -> "GraphPolicy | FirstSight":
         policies = {label: GraphPolicy(self, first) for label, first in self.first_nodes(belief).items()}
@@ -193,7 +207,14 @@ class GraphPolicy:
         return GraphPolicy(self.graph, successors[o])
 
 
-def _read_plan(model: POMDP, n: int, entry: Any, find: Callable[[object], int]) -> Plan:
+def _ends_alike(model: POMDP, other: POMDP) -> bool:
+    """Whether the two differ at most in their rewards, discount and start, and end in the same states."""
+    has_same_tables = (model.transition_rows, model.observation_rows) == (other.transition_rows, other.observation_rows)
+    return has_same_tables and model.final_indices == other.final_indices
+
+
+def _read_plan(model: POMDP, n: int, entry: Any, find: Callable[[object], int]) -> tuple[Plan, frozenset[int]]:
+    """The plan, and the observations that end the run and were given no successor."""
     if not is_sequence(entry) or len(entry) != 2:
         raise InputError(f"expected (action, successors), not {clip(entry)}")
     a, edges = model.actions.find(entry[0]), entry[1]
@@ -214,4 +235,4 @@ def _read_plan(model: POMDP, n: int, entry: Any, find: Callable[[object], int]) 
         target = n if edge is None else find(edge)
         # An action's stand-in may give any observation.
         successors.append(target if is_possible or model.offered else n)
-    return Plan(a, tuple(successors))
+    return Plan(a, tuple(successors)), frozenset(o for o in model.ending_observations[a] if edges[o] is None)

@@ -130,6 +130,7 @@ def discounted_sum(rewards: Sequence[Fraction], discount: Fraction) -> Fraction:
 def simulate(model: POMDP, policy: Policy, *, steps: int, seed: int, belief: Any = None) -> Episode:
     """One run, which ends early in a state that was declared final. Rewards are r(s, a).
 
+    If the chance of a goal is asked for, the return is 1 for a run that ends there, and otherwise 0.
     Policies that act alike get the same run from the same seed.
     """
     require_numeric_pomdp(model, "simulation")
@@ -150,4 +151,5 @@ def simulate(model: POMDP, policy: Policy, *, steps: int, seed: int, belief: Any
         seen = model.observations[sampler.draw(model.observation_rows[a][t])]
         history.append(Step(model.states[s], model.actions[a], model.r[a][s], seen))
         s, policy = t, policy.after(seen)
-    return Episode(tuple(history), discounted_sum([step.reward for step in history], model.discount))
+    total = discounted_sum([step.reward for step in history], model.discount)
+    return Episode(tuple(history), total + 1 if s in model.paying_states else total)

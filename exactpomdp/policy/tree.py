@@ -15,9 +15,10 @@ from exactpomdp.clock import checkpoint
 from exactpomdp.errors import InputError
 from exactpomdp.model.faces import arrivals
 from exactpomdp.model.names import Key
+from exactpomdp.model.objective import read_finite
 from exactpomdp.model.pomdp import POMDP
 from exactpomdp.policy.diagrams import tree_diagram
-from exactpomdp.rational import ONE, ZERO, Vector, clip
+from exactpomdp.rational import ONE, Vector, clip
 from exactpomdp.rational.symbols import inner_product, read_value, sum_of_products
 
 
@@ -42,6 +43,7 @@ class PolicyTree:
 
     A bare action name stands for a leaf, and the key "*" covers the observations not listed.
     `PolicyTree(None, terminal=...)` is the tree of depth 0, worth its terminal vector (zero by default).
+    If the chance of a goal is asked for, a run that is in the goal where the tree ends is worth 1.
     """
 
     action: Key | None
@@ -100,17 +102,23 @@ class PolicyTree:
 
     def vectors(self, model: POMDP) -> dict[int, Vector]:
         """The vector of every subtree, by its `id`."""
-        zero = (ZERO,) * len(model.states)
+        (usual,) = read_finite(model, self.depth).terminal
         values: dict[int, Vector] = {}
         for node in self.nodes():
             if node.action is not None:
                 a = model.actions.find(node.action)
                 after = [values[id(tree)] for tree in node.subtrees(model)]
+                if not after and model.has_chance_goal:
+                    after = [usual] * len(model.observations)
                 values[id(node)] = tree_vector(model, a, after) if after else model.completed_r[a]
-            elif node.terminal is None or len(node.terminal) == len(zero):
-                values[id(node)] = node.terminal or zero
+            elif node.terminal is None or node.terminal == usual:
+                values[id(node)] = usual
+            elif len(node.terminal) != len(usual):
+                raise InputError(f"a terminal vector has {len(node.terminal)} entries for {len(usual)} states")
+            elif model.goal is not None:
+                raise InputError("a goal says what the end of a run is worth, so a tree takes no terminal vector")
             else:
-                raise InputError(f"a terminal vector has {len(node.terminal)} entries for {len(zero)} states")
+                values[id(node)] = node.terminal
         return values
 
     def vector(self, model: POMDP) -> Vector:

@@ -49,7 +49,8 @@ def minimal(solution: FiniteSolution | InfiniteSolution, floats: bool = True) ->
     expect(solution, FiniteSolution | InfiniteSolution, "a POMDP's solution")
     if isinstance(solution, InfiniteSolution) or solution.is_pruned:
         return solution
-    pruned = solve_whole(solution.model, solution.horizon, terminal=solution.stages[0], floats=floats)
+    terminal = solution.stages[0] if solution.model.goal is None else None
+    pruned = solve_whole(solution.model, solution.horizon, terminal=terminal, floats=floats)
     if solution.stage.pruned(Geometry(floats)) != pruned.stage:
         raise UnprovableError("the envelope of the unpruned vectors is not the optimal value function")
     return pruned
@@ -72,6 +73,8 @@ def _model(model: POMDP) -> Json:
     }
     if model.seen is not None:
         fields["seen"] = model.sight_numbers
+    if model.goal is not None:
+        fields["goal"] = model.goal.to_json()
     return fields
 
 

@@ -130,7 +130,7 @@ def _discounted_solution(mdp: MDP, sweeps: Iterator[Sweep], time_limit: float | 
 
 def finite_horizon(mdp: MDP, horizon: int, *, terminal: Any = None, time_limit: float | None = None) -> MDPSolution:
     dynamics = _dynamics(mdp)
-    objective: Finite = read_finite(dynamics.state_count, horizon, terminal)
+    objective: Finite = read_finite(mdp, horizon, terminal)
 
     def result(sweep: Sweep, is_finished: bool) -> MDPSolution:
         h = sweep.iterations

@@ -61,7 +61,7 @@ def solve_approximately(model: POMDP, horizon: int, *, epsilon: Any, method: str
     loss = exact(epsilon)
     if loss < 0 or method not in BACKUPS:
         raise InputError(f"epsilon must be at least 0, and the method one of {', '.join(BACKUPS)}")
-    objective, geometry = read_finite(len(model.states), horizon), Geometry()
+    objective, geometry = read_finite(model, horizon), Geometry()
     stages, error = [first_stage(objective, geometry)], ZERO
     for _ in range(objective.horizon):
         geometry.take_effort()

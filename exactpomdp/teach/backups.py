@@ -43,7 +43,7 @@ class _Lesson:
     def __init__(self, title: str, model: POMDP, horizon: int, terminal: Any, rows: int, progress: Progress) -> None:
         check_arguments(model, rows)
         require_numeric_pomdp(model, "a backup")
-        objective = read_finite(len(model.states), horizon, terminal)
+        objective = read_finite(model, horizon, terminal)
         if objective.horizon < 1:
             raise InputError("a backup needs a horizon of at least 1")
         self.model = model

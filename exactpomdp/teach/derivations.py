@@ -39,6 +39,9 @@ def begin(title: str, model: POMDP) -> Document:
     document.say(order, math("gamma = @", model.discount), "." + costs)
     if model.final_states:
         document.say(f"A run ends in {listing(model.final_states)}, where nothing more is earned.")
+    if model.has_chance_goal:
+        goal = listing([model.states[s] for s in sorted(model.paying_states)])
+        document.say(f"Values are chances of reaching {goal}: a run that is there at its end is worth 1, and others 0.")
     if model.offered is not None:
         document.say(
             "Where an action is not offered, the working uses the first action that is, less a penalty. "
@@ -126,6 +129,10 @@ def _explain_subtree(
         document.say(f"Tree {k} takes no step and is worth its terminal vector, ", result, ".")
         return
     a, subtrees = model.actions.find(tree.action), tree.subtrees(model)
+    if not subtrees and model.has_chance_goal:
+        document.heading(f"Tree {k}: {model.actions[a]}")
+        document.say("As the last step of the run, it is worth the chance of being in the goal after it: ", result, ".")
+        return
     if not subtrees:
         document.heading(f"Tree {k}: {model.actions[a]}")
         reason = "As the last step of the run" if model.final_states else "With one step left"

@@ -54,7 +54,7 @@ def draw_policy(solution: FiniteSolution, *, belief: Any = None) -> Diagram:
     if belief is not None:
         row = sorted({solution.stage.best(part)[0] for part in model.parts(model.sparse_belief(belief)).values()})
     endings = model.ending_observations
-    if any(vector[s] for vector in solution.stages[0].numerators for s in model.final_indices):
+    if model.goal is None and any(vector[s] for vector in solution.stages[0].numerators for s in model.final_indices):
         endings = (frozenset(),) * len(model.actions)  # a terminal value is still to be paid in a final state
     has_an_end = False
     for h in range(solution.horizon, 0, -1):

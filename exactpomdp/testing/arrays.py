@@ -31,6 +31,8 @@ def to_arrays(
     import numpy as np
 
     require_numeric_pomdp(model, "export to floats")
+    if model.has_chance_goal:
+        raise InputError("arrays cannot say that the chance of a goal is asked for: save the model, and load that file")
     if model.offered is not None:
         raise InputError("arrays cannot say that an action is not offered, and this model has such actions")
     if len(model.first_sights()) > 1:

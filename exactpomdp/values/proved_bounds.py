@@ -1,6 +1,6 @@
 """The result of `bounds`: an interval that holds the optimum at one belief, and the policy that earns its lower end."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from functools import cached_property
 from typing import NamedTuple, TypeAlias
@@ -23,6 +23,11 @@ class Proofs(NamedTuple):
 
     def bounds(self) -> Bounds:
         return Bounds(self.policy.value, self.points.value)
+
+    def raised(self, amount: Fraction) -> "Proofs":
+        """With the start belief's mass in a goal, which rewards for arriving there leave out."""
+        policy = replace(self.policy, value=self.policy.value + amount)
+        return Proofs(policy, replace(self.points, value=self.points.value + amount))
 
 
 Evidence: TypeAlias = Proofs | FiniteSolution | InfiniteSolution
@@ -82,7 +87,11 @@ class ProvedBounds:
     @property
     def node_vectors(self) -> VectorSet:
         """For each node of the graph, what it is proved to earn from each state."""
-        return node_vectors(self._policy_proof, self._controller)
+        vectors = node_vectors(self._policy_proof, self._controller)
+        if not isinstance(self.evidence, Proofs):
+            return vectors
+        # These proofs count arrivals in a goal, and so not a run that is there already.
+        return vectors.raised_on(self.model.paying_states, 1)
 
     def policy(self) -> Policy | FirstSight:
         """The graph at its first node, for `simulate`."""

@@ -203,7 +203,7 @@ class FiniteSolution(Solution):
             used = {j for plan in layers[-1].values() for j in plan.successors}
             layers.append({j: stage.plans[j][0] for j in used})
         below: dict[int, PolicyTree] = {}
-        if any(map(any, self.stages[0].numerators)):
+        if self.model.goal is None and any(map(any, self.stages[0].numerators)):
             below = {i: PolicyTree(None, terminal=end) for i, end in enumerate(self.stages[0])}
         for layer in reversed(layers):
             trees = {}

@@ -3,7 +3,7 @@
 The vectors are integers over one denominator, because `Fraction` would spend its time on gcds.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
@@ -116,6 +116,14 @@ class VectorSet(Sequence[Vector]):
         if factor == 1:
             return self.numerators
         return tuple([tuple([factor * x for x in vector]) for vector in timely(self.numerators)])
+
+    def raised_on(self, states: Collection[int], amount: int) -> "VectorSet":
+        """With this added to the entries of these states."""
+        if not states:
+            return self
+        step = amount * self.denominator
+        rows = [tuple([x + step if s in states else x for s, x in enumerate(row)]) for row in timely(self.numerators)]
+        return VectorSet(tuple(rows), self.denominator)
 
     def raised(self, amount: Fraction) -> "VectorSet":
         """Each vector higher by `amount` in every state."""

@@ -5,6 +5,7 @@ from typing import Any
 from exactpomdp.model.belief import Belief
 from exactpomdp.provers.claims import Claim, certificate_of, listed, solution_claims
 from exactpomdp.provers.point_claims import point_bound, policy_bound
+from exactpomdp.values.proved_bounds import Proofs
 from exactpomdp.verification.judging import Trial
 from exactpomdp.verification.reference import Reference
 
@@ -32,7 +33,6 @@ def _claims_at(belief: Belief, reference: Reference) -> list[Claim]:
         return []
     findings, roots = found[0].findings, [enclosure.root for enclosure in found]
     horizon, row = problem.objective.horizon, None if belief == problem.start else tuple(belief.items())
-    return [
-        policy_bound(findings.policy_proof(roots), horizon, row),
-        point_bound(findings.point_proof(roots), horizon, row),
-    ]
+    proofs = Proofs(findings.policy_proof(roots), findings.point_proof(roots))
+    policy, points = proofs.raised(belief.mass_on(problem.model.paying_states))
+    return [policy_bound(policy, horizon, row), point_bound(points, horizon, row)]

@@ -34,10 +34,11 @@ def _choose(problem: Problem, output: Vectors, belief: Belief) -> int:
 
 
 def greedy_value(problem: Problem, output: Vectors, horizon: int) -> PolicyValue:
-    dynamics = problem.dynamics
+    objective, paying = read_finite(problem.model, horizon), problem.model.paying_states
+    dynamics = problem.dynamics.paying_on_arrival(paying)
     if any(len(dynamics.actions) in (sheet.actions or ()) for sheet in output.sheets):
         raise InputError("one vector is labelled with an action that does not exist")
-    total = ZERO
+    total = problem.start.mass_on(paying)
     reached = dict.fromkeys(problem.parts(problem.start), ONE)  # each belief's probability, discounted
     for step in range(1, horizon + 1):
         following: dict[Belief, Fraction] = {}
@@ -52,7 +53,5 @@ def greedy_value(problem: Problem, output: Vectors, horizon: int) -> PolicyValue
             if len(following) > MAX_BELIEFS:
                 raise LimitError(f"the policy reaches more than the limit of {MAX_BELIEFS:,} beliefs at step {step}")
         reached = following
-    optimum = recursion.value_before_sight(
-        problem.model, read_finite(dynamics.state_count, horizon), problem.start
-    ).value
+    optimum = recursion.value_before_sight(problem.model, objective, problem.start).value
     return PolicyValue(horizon, total, Bounds.exactly(optimum - total))

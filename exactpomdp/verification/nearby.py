@@ -5,11 +5,12 @@ from dataclasses import replace
 from typing import TypeAlias
 
 from exactpomdp.model.belief import Belief
-from exactpomdp.model.objective import Finite
+from exactpomdp.model.objective import Finite, usual_terminal
 from exactpomdp.rational import Bounds
 from exactpomdp.solvers.point_based import loading
 from exactpomdp.solvers.point_based.loading import Hint
 from exactpomdp.values.proved_bounds import digits_to_tell_apart
+from exactpomdp.values.sheets import Sheet
 from exactpomdp.verification.reference import Enclosure, Problem, Reference
 
 # For each belief at which nothing more is seen before acting, the actions whose Q-values matter too.
@@ -18,7 +19,9 @@ Questions: TypeAlias = Mapping[Belief, Sequence[int]]
 
 def can_search(problem: Problem) -> bool:
     objective = problem.objective
-    if isinstance(objective, Finite) and not (objective.horizon > 0 and objective.ends_in_zero):
+    if isinstance(objective, Finite) and (
+        objective.horizon == 0 or set(objective.terminal) != {usual_terminal(problem.model)}
+    ):
         return False
     return loading.is_within_limit(problem.dynamics, objective.horizon)
 
@@ -35,7 +38,9 @@ class PointOracle:
 
         problem, self._progress = base.problem, progress
         self._beliefs, self._first_roots = list(questions), range(len(questions))
-        self.search: Search = Search(problem.dynamics, problem.objective.horizon, list(questions), _pairs(questions))
+        self._paying = problem.model.paying_states
+        dynamics = problem.dynamics.paying_on_arrival(self._paying)
+        self.search: Search = Search(dynamics, problem.objective.horizon, list(questions), _pairs(questions))
         self._first_findings = self.search.findings
         self.reference = base
         self._enclose()
@@ -48,7 +53,8 @@ class PointOracle:
             self._first_findings = latest
         enclosures = {}
         for i, belief in enumerate(self._beliefs):
-            enclosures[belief] = Enclosure(self._first_findings if i in self._first_roots else latest, i)
+            findings = self._first_findings if i in self._first_roots else latest
+            enclosures[belief] = Enclosure(findings, i, belief.mass_on(self._paying))
         self.reference = replace(self.reference, enclosures=enclosures, can_enclose_closer=not self.search.is_finished)
         if self._progress:
             optimum = self.reference.at_start.value
@@ -70,6 +76,14 @@ class PointOracle:
         yield self.reference
         for _ in self.search.rounds(will_write=will_write):
             yield self._enclose()
+
+    def suspects(self, sheets: Sequence[Sheet], may_be_high: bool, may_be_low: bool) -> list[tuple[float, Belief]]:
+        """Beliefs at which these vectors may be false. The search counts only arrivals in a goal, and so must they."""
+        lowered = []
+        for sheet in sheets:
+            places = {k for k, s in enumerate(sheet.states) if s in self._paying}
+            lowered.append(Sheet(sheet.states, sheet.vectors.raised_on(places, -1), sheet.actions))
+        return self.search.suspects(lowered, may_be_high, may_be_low)
 
     def add_suspects(self, questions: Questions) -> None:
         """These beliefs must come from the search itself."""

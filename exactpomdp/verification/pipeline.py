@@ -128,7 +128,7 @@ def _run(model: POMDP, given: Any, horizon: int | None, options: Options) -> Rep
 
 def _oracles(model: POMDP, horizon: int | None, options: Options) -> dict[str, Oracle]:
     """One for each reading of the model. There are two only if it has rows that miss 1."""
-    objective = read_objective(model.dynamics, horizon, options.terminal)
+    objective = read_objective(model, horizon, options.terminal)
     if options.reading == RESCALED and not model.is_rescaled:
         raise InputError("the model was loaded as written, so it cannot be judged under the reading rescaled")
     models = {options.reading or AS_WRITTEN: model}
@@ -139,7 +139,7 @@ def _oracles(model: POMDP, horizon: int | None, options: Options) -> dict[str, O
         if options.reading != RESCALED:
             written = model.as_written()
             if options.reading == AS_WRITTEN:
-                objective = read_objective(written.dynamics, horizon, options.terminal)
+                objective = read_objective(written, horizon, options.terminal)
             if objective.is_defined_for(written.dynamics):
                 models[AS_WRITTEN] = written
     return {name: Oracle(Problem(own, own.dynamics, objective), options.progress) for name, own in models.items()}

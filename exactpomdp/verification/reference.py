@@ -52,12 +52,18 @@ class Problem:
 
 
 class Enclosure(NamedTuple):
-    """What the point-based search has proved at one of its roots."""
+    """What the point-based search has proved at one of its roots.
+
+    It counts arrivals in a goal. `already_reached` is the root's own mass there, which every value has on top.
+    """
 
     findings: "Findings"
     root: int
+    already_reached: Fraction = ZERO
 
     def _up_to(self, lower: Height, upper: Fraction) -> PointBounds:
+        lower = Height(lower.value + self.already_reached, lower.size + self.already_reached)
+        upper += self.already_reached
         return PointBounds.between(lower, Height(upper, abs(upper)))
 
     @property

@@ -213,7 +213,7 @@ class Settlement:
         if not (terms.looks_elsewhere or terms.scope == SIMPLEX):
             return
         claim, known = terms.claim, points.reference.enclosures
-        found = points.search.suspects(output.hint.sheets, claim.forbids_too_high, claim.forbids_too_low)
+        found = points.suspects(output.hint.sheets, claim.forbids_too_high, claim.forbids_too_low)
         beliefs = []
         for rank, belief in found:
             if belief not in known and problem.model.is_in_one_face(belief.states) and (rank > 1 or not only_refuted):

@@ -15,7 +15,7 @@ from xml.sax.saxutils import escape
 
 from exactpomdp.clock import timely
 from exactpomdp.errors import InputError
-from exactpomdp.formats.pomdp_writer import Spelling, check_expressible, plain_rewards, starts_with_a_sight
+from exactpomdp.formats.pomdp_writer import Spelling, expressible, plain_rewards, starts_with_a_sight
 from exactpomdp.model.mdp import MDP
 from exactpomdp.model.pomdp import POMDP
 from exactpomdp.rational import ONE, Row, pretty, terminating, text
@@ -44,7 +44,7 @@ class _Split(NamedTuple):
 
 
 def pomdpx_text(model: POMDP | MDP, spelling: Spelling) -> str:
-    check_expressible(model, "POMDPX")
+    model = expressible(model, "POMDPX", spelling)
     total = mass(model.start_row)
     if abs(total - 1) > _SARSOP_TOLERANCE:
         raise InputError(

@@ -156,6 +156,6 @@ def value(
 ) -> BeliefValue:
     """The optimal value, Q-values and actions at one belief (the start belief by default)."""
     require_numeric_pomdp(model, "the optimal value")
-    objective = read_finite(len(model.states), horizon, terminal)
+    objective = read_finite(model, horizon, terminal)
     with clock.time_limit(time_limit):
         return value_before_sight(model, objective, model.sparse_belief(belief))

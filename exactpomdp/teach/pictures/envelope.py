@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from exactpomdp.clock import checkpoint
 from exactpomdp.geometry import Geometry
+from exactpomdp.model.description import value_word
 from exactpomdp.rational import Vector
 from exactpomdp.render.palette import colour
 from exactpomdp.solvers.exact import exhaustive, incremental
@@ -174,7 +175,7 @@ def draw_envelope(solution: Solved, cut: Slice, dominated: Sequence[Vector] | No
     canvas = Canvas(solution_title(solution))
     axes = canvas.axes
     axes.set_ylim(_view(pieces, losers))
-    canvas.label_axes(cut.label, "value (negated cost)" if model.has_costs else "value")
+    canvas.label_axes(cut.label, "value (negated cost)" if model.has_costs else value_word(model))
     axes_width = canvas.axes_width()
     breakpoints = [piece.low for piece in pieces[1:]]
     grey_lines = _draw_dominated(axes, losers)

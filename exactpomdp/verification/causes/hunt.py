@@ -6,7 +6,7 @@ from functools import cached_property
 from exactpomdp import clock
 from exactpomdp.geometry import Geometry
 from exactpomdp.model.dynamics import Dynamics
-from exactpomdp.model.objective import Finite, Objective, read_finite
+from exactpomdp.model.objective import Finite, Objective, usual_terminal
 from exactpomdp.rational import Vector
 from exactpomdp.solvers.exact import finite
 from exactpomdp.values.stage import Stage
@@ -38,7 +38,7 @@ class Hunt:
     def first_stage(self) -> Stage:
         objective = self.problem.objective
         if not isinstance(objective, Finite):
-            objective = read_finite(self.problem.dynamics.state_count, 0)
+            objective = Finite(0, (usual_terminal(self.problem.model),))
         return finite.first_stage(objective, Geometry())
 
     def fits(self, reference: Reference, output: Output | None = None) -> bool:
