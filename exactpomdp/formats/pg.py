@@ -67,7 +67,7 @@ def parse_pg(text: str, model: POMDP, source: str = "") -> tuple[PlanGraph, Frac
     lines = list(content_lines(text))
     if not lines:
         raise FormatError("the file holds no nodes", source, kind="empty")
-    nodes: dict[int, tuple[int, list[int]]] = {}
+    nodes: dict[int, tuple[int, list[int | None]]] = {}
     shares: dict[tuple[int, frozenset[int]], Fraction] = {}
     for number, words in lines:
         with located(source, number):
@@ -77,7 +77,8 @@ def parse_pg(text: str, model: POMDP, source: str = "") -> tuple[PlanGraph, Frac
             missing = frozenset(o for o, successor in enumerate(successors) if successor is None)
             if (a, missing) not in shares:
                 shares[a, missing] = _missing_share(model, a, missing)
-            nodes[n] = a, [n if successor is None else successor for successor in successors]
+            rare = missing - model.ending_observations[a]
+            nodes[n] = a, [n if o in rare else successor for o, successor in enumerate(successors)]
     with located(source):
         return PlanGraph(model, [nodes[n] for n in range(len(lines))]), max(shares.values())
 

@@ -19,10 +19,10 @@ Questions: TypeAlias = Mapping[Belief, Sequence[int]]
 
 def can_search(problem: Problem) -> bool:
     objective = problem.objective
-    if isinstance(objective, Finite) and (
-        objective.horizon == 0 or set(objective.terminal) != {usual_terminal(problem.model)}
-    ):
-        return False
+    if isinstance(objective, Finite):
+        has_own_terminal = set(objective.terminal) != {usual_terminal(problem.model)}
+        if objective.horizon == 0 or has_own_terminal:
+            return False
     return loading.is_within_limit(problem.dynamics, objective.horizon)
 
 
