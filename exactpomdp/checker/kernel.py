@@ -38,6 +38,10 @@ parts, and its value is the sum of theirs. And an action may not be offered in a
 shows. It is then given the T and O of the state's first offered action, and `rule_faces` shows that this
 changes no optimal value at the beliefs that can occur.
 
+A model may have a goal, which is a set of states to reach. Its values are then chances of reaching the goal, or
+expected costs with their signs changed. Claims about a total, the infinite sum at discount 1, have no contraction to
+rest on. Their terms are defined above their rules.
+
 The rules work on integers. Each set of vectors is held as numerators over one positive denominator,
 its unit, and vectors are compared only when they have the same unit.
 """
@@ -57,7 +61,7 @@ from contextlib import suppress
 from decimal import Decimal
 from fractions import Fraction
 from functools import lru_cache
-from itertools import chain, pairwise
+from itertools import accumulate, chain, pairwise
 from math import lcm
 from operator import le, lt, mul
 from typing import NamedTuple, NoReturn, TypeAlias, TypeVar
@@ -92,6 +96,12 @@ Vectors: TypeAlias = tuple[tuple[Fraction, ...], ...]  # never empty; each vecto
 Weights: TypeAlias = list[int]
 
 
+class Goal(NamedTuple):
+    reached: list[int]
+    avoided: list[int]
+    is_cost: bool  # otherwise a value is the chance of coming to `reached`
+
+
 class Model(NamedTuple):
     states: list[str]
     actions: list[str]
@@ -102,6 +112,16 @@ class Model(NamedTuple):
     O: list[list[Row]]  # O[a][t] is a row over the observations  # noqa: E741
     r: Vectors  # r[a][s]
     seen: list[int]  # by state: a number for what is seen of it before the first step
+    goal: Goal | None = None
+
+    @property
+    def has_cost_goal(self) -> bool:
+        return self.goal is not None and self.goal.is_cost
+
+    @property
+    def winning(self) -> set[int]:
+        """The states that are worth 1 in themselves. Only a chance goal has any."""
+        return set() if self.goal is None or self.goal.is_cost else set(self.goal.reached)
 
 
 class Plan(NamedTuple):
@@ -262,8 +282,100 @@ class PointBound(NamedTuple):
     first_scale: int  # each part is multiplied by this, which brings it to the size of the points' whole weights
 
 
-VectorClaim: TypeAlias = FiniteOptimum | LowerBound | UpperBound | Minimal
-BeliefClaim: TypeAlias = PolicyBound | PointBound
+class Graph(NamedTuple):
+    """A policy for a total. Every node's vector is stated, over `unit`."""
+
+    unit: int
+    supports: list[list[int]]
+    nodes: list[Node]
+
+
+class Onward(NamedTuple):
+    """For some observations, the index of the point or the lost set that follows."""
+
+    observations: list[int]
+    indices: list[int]
+
+
+class Loss(NamedTuple):
+    """The states that are possible after this observation include this lost set."""
+
+    observation: int
+    lost_set: int
+
+
+Sequel: TypeAlias = Onward | Loss | None  # what follows an action; None if some state does not offer it
+
+
+class LostSet(NamedTuple):
+    """From any belief that gives weight to all of `states`, every policy is worth minus infinity."""
+
+    states: list[int]
+    stuck: list[int]
+    sequels: list[Sequel]  # by action
+
+
+class TotalPoint(NamedTuple):
+    """Weights on some states, from which no policy earns more than `value`."""
+
+    states: list[int]
+    weights: Weights
+    value: Fraction
+    sequels: list[Sequel]  # by action
+
+
+class TotalLower(NamedTuple):
+    """Some policy's total is at least `value`."""
+
+    where: str
+    problem: Problem
+    value: Fraction
+    graph: Graph
+    first: list[int | None]  # a node for each part of the belief that has a live state
+
+
+class TotalUpper(NamedTuple):
+    """No policy's total is above `value`."""
+
+    where: str
+    problem: Problem
+    value: Fraction
+    points: list[TotalPoint]
+    first: list[int | None]  # a point or none for each part of the belief
+    layers: list[list[LostSet]]
+
+
+class TotalMinusInfinity(NamedTuple):
+    """Every policy's total is minus infinity."""
+
+    where: str
+    problem: Problem
+    layers: list[list[LostSet]]
+    first: int  # a lost set
+
+
+class TotalPlusInfinity(NamedTuple):
+    """Some policy's total is plus infinity."""
+
+    where: str
+    problem: Problem
+    graph: Graph  # its vectors are zero
+
+
+class TotalOptimum(NamedTuple):
+    """The envelope of `vectors` is the optimal total at every belief, and is `value` at the start belief."""
+
+    where: str
+    vectors: Vectors
+    value: Fraction
+    nodes: Vectors
+    plans: list[Plan]
+    cover: Cover
+
+
+VectorClaim: TypeAlias = FiniteOptimum | LowerBound | UpperBound | Minimal | TotalOptimum
+TotalAtBelief: TypeAlias = TotalLower | TotalUpper | TotalMinusInfinity | TotalPlusInfinity
+BeliefClaim: TypeAlias = PolicyBound | PointBound | TotalAtBelief
 Claim: TypeAlias = VectorClaim | BeliefClaim
 
 
@@ -413,6 +525,12 @@ def read_rising(item: object, count: int, where: str) -> list[int]:
     return indices
 
 
+def read_states(item: object, model: Model, where: str) -> list[int]:
+    states = read_rising(item, len(model.states), where)
+    require(len(states) > 0, where, "expected a list that is not empty")
+    return states
+
+
 def read_vectors(item: object, model: Model, where: str) -> Vectors:
     return tuple(read_numbers(entry, len(model.states), place) for entry, place in some_entries(item, where))
 
@@ -461,6 +579,16 @@ def read_model(item: object, read_row: Callable[[object, int, str], Row], seen: 
         O=read_table(observation, len(observations), "model.O"),
         r=tuple(read_numbers(row, len(states), place) for row, place in entries(rewards, len(actions), "model.r")),
         seen=[0] * len(states) if seen is None else read_indices(seen, len(states), "model.seen"),
+    )
+
+
+def read_goal(item: object, model: Model) -> Goal:
+    reach, avoid, objective = read_fields(item, "reach avoid objective", "model.goal")
+    require(objective in ("chance", "cost"), "model.goal.objective", 'expected "chance" or "cost"')
+    return Goal(
+        reached=read_states(reach, model, "model.goal.reach"),
+        avoided=read_rising(avoid, len(model.states), "model.goal.avoid"),
+        is_cost=objective == "cost",
     )
 
 
@@ -579,6 +707,10 @@ def read_problem(horizon: object, belief: object, model: Model, where: str) -> P
     return Problem(steps, row)
 
 
+def read_supports(item: object, model: Model, where: str) -> list[list[int]]:
+    return [read_states(entry, model, place) for entry, place in entries(item, None, where)]
+
+
 def read_node(item: object, model: Model, supports: list[list[int]], node_count: int, where: str) -> Node:
     written_support, action, successors, vector = read_list(item, 4, where)
     support = read_index_below(written_support, len(supports), where)
@@ -593,10 +725,7 @@ def read_node(item: object, model: Model, supports: list[list[int]], node_count:
 def read_policy_bound(item: object, model: Model, where: str) -> PolicyBound:
     _, horizon, belief, value, proof = read_fields(item, "kind horizon belief value proof", where)
     unit, written_supports, written_nodes, first = read_fields(proof, "unit supports nodes first", f"{where}.proof")
-    supports = []
-    for entry, place in entries(written_supports, None, f"{where}.proof.supports"):
-        supports.append(read_rising(entry, len(model.states), place))
-        require(len(supports[-1]) > 0, place, "expected a list that is not empty")
+    supports = read_supports(written_supports, model, f"{where}.proof.supports")
     nodes = entries(written_nodes, None, f"{where}.proof.nodes")
     return PolicyBound(
         where,
@@ -681,6 +810,123 @@ def read_point_bound(item: object, model: Model, where: str) -> PointBound:
     )
 
 
+def read_first(item: object, count: int, where: str) -> list[int | None]:
+    return [None if entry is None else read_index_below(entry, count, where) for entry in read_list(item, None, where)]
+
+
+def read_total_lower(item: object, model: Model, where: str) -> TotalLower:
+    _, belief, value, proof = read_fields(item, "kind belief value proof", where)
+    here = f"{where}.proof"
+    unit, written_supports, written_nodes, first = read_fields(proof, "unit supports nodes first", here)
+    supports = read_supports(written_supports, model, f"{here}.supports")
+    listed = entries(written_nodes, None, f"{here}.nodes")
+    nodes = [read_node(entry, model, supports, len(listed), place) for entry, place in listed]
+    return TotalLower(
+        where,
+        problem=read_problem(None, belief, model, where),
+        value=read_number(value, f"{where}.value"),
+        graph=Graph(read_unit(unit, f"{here}.unit"), supports, nodes),
+        first=read_first(first, len(nodes), f"{here}.first"),
+    )
+
+
+def read_sequel(item: object, model: Model, onward_count: int, lost_count: int, where: str) -> Sequel:
+    if item is None:
+        return None
+    if isinstance(item, dict) and list(item) == ["lost"]:
+        o, k = read_list(item["lost"], 2, where)
+        return Loss(read_index_below(o, len(model.observations), where), read_index_below(k, lost_count, where))
+    (listed,) = read_fields(item, "next", where)
+    pairs = [read_list(entry, 2, where) for entry in read_list(listed, None, where)]
+    return Onward(
+        observations=read_rising([o for o, _ in pairs], len(model.observations), where),
+        indices=read_indices_below([k for _, k in pairs], onward_count, where),
+    )
+
+
+def read_sequels(item: object, model: Model, onward_count: int, lost_count: int, where: str) -> list[Sequel]:
+    listed = entries(item, len(model.actions), where)
+    return [read_sequel(entry, model, onward_count, lost_count, place) for entry, place in listed]
+
+
+def read_lost_set(item: object, model: Model, lost_count: int, where: str) -> LostSet:
+    states, stuck, moves = read_list(item, 3, where)
+    return LostSet(
+        states=read_states(states, model, f"{where}, states"),
+        stuck=read_states(stuck, model, f"{where}, stuck"),
+        sequels=read_sequels(moves, model, lost_count, lost_count, f"{where}, moves"),
+    )
+
+
+def read_layers(item: object, model: Model, where: str) -> list[list[LostSet]]:
+    layers = [entries(layer, None, place) for layer, place in entries(item, None, where)]
+    lost_count = sum(map(len, layers))
+    return [[read_lost_set(entry, model, lost_count, place) for entry, place in layer] for layer in layers]
+
+
+def read_total_point(item: object, model: Model, point_count: int, lost_count: int, where: str) -> TotalPoint:
+    written_states, written_weights, value, backups = read_list(item, 4, where)
+    states = read_states(written_states, model, f"{where}, states")
+    weights = read_integers(written_weights, len(states), f"{where}, weights")
+    require(min(weights) > 0, where, "a weight is not positive")
+    return TotalPoint(
+        states,
+        weights,
+        value=read_number(value, f"{where}, value"),
+        sequels=read_sequels(backups, model, point_count, lost_count, f"{where}, backups"),
+    )
+
+
+def read_total_upper(item: object, model: Model, where: str) -> TotalUpper:
+    _, belief, value, proof = read_fields(item, "kind belief value proof", where)
+    here = f"{where}.proof"
+    written_points, first, lost = read_fields(proof, "points first lost", here)
+    layers = read_layers(lost, model, f"{here}.lost")
+    lost_count = sum(map(len, layers))
+    points = entries(written_points, None, f"{here}.points")
+    return TotalUpper(
+        where,
+        problem=read_problem(None, belief, model, where),
+        value=read_number(value, f"{where}.value"),
+        points=[read_total_point(entry, model, len(points), lost_count, place) for entry, place in points],
+        first=read_first(first, len(points), f"{here}.first"),
+        layers=layers,
+    )
+
+
+def read_total_minus_infinity(item: object, model: Model, where: str) -> TotalMinusInfinity:
+    _, belief, proof = read_fields(item, "kind belief proof", where)
+    lost, written_first = read_fields(proof, "lost first", f"{where}.proof")
+    layers = read_layers(lost, model, f"{where}.proof.lost")
+    first = read_index_below(written_first, sum(map(len, layers)), f"{where}.proof.first")
+    return TotalMinusInfinity(where, read_problem(None, belief, model, where), layers, first)
+
+
+def read_total_plus_infinity(item: object, model: Model, where: str) -> TotalPlusInfinity:
+    _, belief, proof = read_fields(item, "kind belief proof", where)
+    written_supports, written_nodes = read_fields(proof, "supports nodes", f"{where}.proof")
+    supports = read_supports(written_supports, model, f"{where}.proof.supports")
+    listed = some_entries(written_nodes, f"{where}.proof.nodes")
+    nodes = []
+    for entry, place in listed:
+        node = read_node([*read_list(entry, 3, place), None], model, supports, len(listed), place)
+        nodes.append(node._replace(vector=[0] * len(supports[node.support])))
+    return TotalPlusInfinity(where, read_problem(None, belief, model, where), Graph(1, supports, nodes))
+
+
+def read_total_optimum(item: object, model: Model, where: str) -> TotalOptimum:
+    _, vectors, value, proof = read_fields(item, "kind vectors value proof", where)
+    nodes, plans, cover = read_fields(proof, "nodes plans cover", f"{where}.proof")
+    return TotalOptimum(
+        where,
+        vectors=read_vectors(vectors, model, f"{where}.vectors"),
+        value=read_number(value, f"{where}.value"),
+        nodes=read_vectors(nodes, model, f"{where}.proof.nodes"),
+        plans=read_plans(plans, model, f"{where}.proof.plans"),
+        cover=read_cover(cover, model, f"{where}.proof.cover"),
+    )
+
+
 CLAIM_READERS: dict[str, Callable[[object, Model, str], Claim]] = {
     "finite-optimum": read_finite_optimum,
     "lower-bound": read_lower_bound,
@@ -688,6 +934,11 @@ CLAIM_READERS: dict[str, Callable[[object, Model, str], Claim]] = {
     "minimal": read_minimal,
     "policy-bound": read_policy_bound,
     "point-bound": read_point_bound,
+    "total-lower": read_total_lower,
+    "total-upper": read_total_upper,
+    "total-minus-infinity": read_total_minus_infinity,
+    "total-plus-infinity": read_total_plus_infinity,
+    "total-optimum": read_total_optimum,
 }
 
 
@@ -703,7 +954,10 @@ def read_version_2(data: object) -> tuple[Model, list[Claim], list[set[int]]]:
     data, written_faces = take_optional(data, "faces")
     _, _, written_model, written_claims = read_fields(data, "format version model claims", "certificate")
     written_model, seen = take_optional(written_model, "seen")
+    written_model, goal = take_optional(written_model, "goal")
     model = read_model(written_model, read_sparse_row, seen)
+    if goal is not None:
+        model = model._replace(goal=read_goal(goal, model))
     claims = []
     for item, where in some_entries(written_claims, "claims"):
         kind = item.get("kind") if isinstance(item, dict) else None
@@ -970,6 +1224,46 @@ def rule_model(model: Model, has_faces: bool) -> None:
     require(0 <= model.discount <= 1, "model.discount", "it is outside [0, 1]")
     for row, where in rows_of(model, has_faces):
         require_distribution(row, where)
+
+
+def rule_goal(model: Model, goal: Goal) -> None:
+    """Nothing happens once a run has reached the goal or a state to avoid. No cost is negative, and a chance has none.
+
+    So the values of the model are the chances or the negated costs that the sentences speak of.
+    """
+    require(model.discount == 1, "model.goal", "a goal needs discount 1")
+    require(set(goal.reached).isdisjoint(goal.avoided), "model.goal", "a state is both to reach and to avoid")
+    for a, (rows, rewards) in enumerate(zip(model.T, model.r, strict=True)):
+        for s in chain(goal.reached, goal.avoided):
+            is_final = rows[s] == ((s, Fraction(1)),) and rewards[s] == 0
+            require(is_final, "model.goal", f"state {s} is not final: action {a} must stay there and earn 0")
+        earned = [reward for row, reward in zip(rows, rewards, strict=True) if row]
+        if goal.is_cost:
+            require(all(x <= 0 for x in earned), f"model.r[{a}]", "a cost goal takes no positive reward")
+        else:
+            require(all(x == 0 for x in earned), f"model.r[{a}]", "a chance goal takes no reward")
+
+
+def reward_winning(model: Model, dynamics: Dynamics) -> Dynamics:
+    """Adds to each reward the step's chance of entering the winning states. A run enters them at most once."""
+    winning = model.winning
+    if not winning:
+        return dynamics
+    prizes = [sum(q for _, q in sights) if t in winning else 0 for t, sights in dynamics.sights]  # by arrival
+    rewards = []
+    for by_state, moves in zip(dynamics.rewards, dynamics.moves, strict=True):
+        total = list(by_state)
+        for s, row in enumerate(moves):
+            if s not in winning:
+                total[s] += sum(p * prizes[arrival] for arrival, p in row)
+        rewards.append(tuple(total))
+    return dynamics._replace(rewards=rewards)
+
+
+def already_won(model: Model, belief: Row) -> Fraction:
+    """The chance that `reward_winning` leaves out: that of starting in a winning state."""
+    winning = model.winning
+    return mass(tuple((s, p) for s, p in belief if s in winning))
 
 
 def rule_faces(model: Model, faces: list[set[int]]) -> None:
@@ -1366,7 +1660,7 @@ def weights_by_observation(dynamics: Dynamics, weights: dict[int, int], a: int) 
     return after
 
 
-def weights_of(point: Point) -> dict[int, int]:
+def weights_of(point: Point | TotalPoint) -> dict[int, int]:
     return dict(zip(point.states, point.weights, strict=True))
 
 
@@ -1460,6 +1754,388 @@ def rule_point(point_set: PointSet, dynamics: Dynamics, i: int) -> None:
             require(point.q[a] * claim.share_unit >= bounds[a], where, f"the q of action {a} is below its bounds")
 
 
+# The rules of totals. Only offered actions count here.
+#
+#     ended state   one whose worth is settled: the goal's states; for a chance, also those that cannot reach them; and
+#                   with no goal, those from which no nonzero reward can be met. The other states are live
+#     cut model     the model without its arrivals in ended states. A step that has such an arrival can end
+#     total         of a policy: the limit of its expected n-step sums in the cut model. For a cost goal it is minus
+#                   infinity unless the policy reaches the goal with probability 1
+#     loop          a set of items, each of which has a choice that cannot end and whose successors are all in the set
+
+Choice: TypeAlias = tuple[int, Iterable[int]]  # an item, and its successors under one choice that cannot end
+
+
+class Cut(NamedTuple):
+    """The cut model, on the live states that a claim can reach."""
+
+    live: set[int]
+    dynamics: Dynamics  # it has moves only from `live` to `live`, and no matrices
+    offering: list[set[int]]  # by action: the live states that offer it
+    ending: list[set[int]]  # by action: the live states in which it can end
+    has_gains: bool  # some reward is positive
+    has_losses: bool  # some reward is negative
+    is_cost: bool
+
+
+def has_loop(item_count: int, choices: Iterable[Choice]) -> bool:
+    """Drops each item that has no choice left, and with it each choice that leads to it. What stays is a loop."""
+    owners: list[int] = []  # by choice: its item
+    choices_left = [0] * item_count
+    leading_to: list[list[int]] = [[] for _ in range(item_count)]
+    for choice, (item, successors) in enumerate(choices):
+        owners.append(item)
+        choices_left[item] += 1
+        for successor in successors:
+            leading_to[successor].append(choice)
+
+    is_left = [True] * len(owners)
+    dropped = [item for item, count in enumerate(choices_left) if count == 0]
+    for item in dropped:  # the list grows as it is read
+        for choice in leading_to[item]:
+            if is_left[choice]:
+                is_left[choice] = False
+                choices_left[owners[choice]] -= 1
+                if choices_left[owners[choice]] == 0:
+                    dropped.append(owners[choice])
+    return len(dropped) < item_count
+
+
+def closure(origins: set[int], neighbours: list[set[int]]) -> set[int]:
+    found, waiting = set(origins), list(origins)
+    for s in waiting:  # the list grows as it is read
+        fresh = neighbours[s] - found
+        found |= fresh
+        waiting.extend(fresh)
+    return found
+
+
+def find_live(model: Model, origins: Iterable[int]) -> set[int]:
+    """The live states that can be reached from the origins. No ended state leads to a live one."""
+    later: list[set[int]] = [set() for _ in model.states]
+    earlier: list[set[int]] = [set() for _ in model.states]
+    rewarding = set()
+    for rows, rewards in zip(model.T, model.r, strict=True):
+        for s, row in enumerate(rows):
+            if row and rewards[s] != 0:
+                rewarding.add(s)
+            for t, _ in row:
+                later[s].add(t)
+                earlier[t].add(s)
+    if model.goal is None:
+        live = closure(rewarding, earlier)
+    elif model.goal.is_cost:
+        live = set(range(len(model.states))) - set(model.goal.reached)
+    else:
+        live = closure(model.winning, earlier) - model.winning
+    return live & closure(set(origins), later)
+
+
+def build_cut(model: Model, dynamics: Dynamics, origins: Iterable[int]) -> Cut:
+    live = find_live(model, origins)
+    rewards = reward_winning(model, dynamics).rewards
+    offering = [{s for s in live if rows[s]} for rows in model.T]
+    ending: list[set[int]] = [set() for _ in model.actions]
+    moves: list[list[Pairs]] = [[[] for _ in model.states] for _ in model.actions]
+    for a, states in enumerate(offering):
+        for s in states:
+            for arrival, p in dynamics.moves[a][s]:
+                t, _ = dynamics.sights[arrival]
+                if t in live:
+                    moves[a][s].append((arrival, p))
+                else:
+                    ending[a].add(s)
+    earned = [rewards[a][s] for a, states in enumerate(offering) for s in states]
+    return Cut(
+        live,
+        dynamics._replace(rewards=rewards, matrices=[], moves=moves),
+        offering,
+        ending,
+        has_gains=any(x > 0 for x in earned),
+        has_losses=any(x < 0 for x in earned),
+        is_cost=model.has_cost_goal,
+    )
+
+
+def has_state_loop(model: Model, cut: Cut, only_free: bool) -> bool:
+    """Whether some live states are a loop. With `only_free`, steps that have a negative reward do not count."""
+    choices: list[Choice] = []
+    for a, rows in enumerate(model.T):
+        for s in cut.offering[a] - cut.ending[a]:
+            if cut.dynamics.rewards[a][s] >= 0 or not only_free:
+                choices.append((s, [t for t, _ in rows[s]]))
+    return has_loop(len(model.states), choices)
+
+
+def rule_total(model: Model, dynamics: Dynamics, belief: Row, origins: Iterable[int], where: str) -> Cut:
+    """Returns the cut model, in which every policy has a total: the rewards have one sign, or every run ends.
+
+    The rows sum to exactly 1, so a step loses mass only by ending.
+    """
+    require(model.discount == 1, where, "a total needs discount 1")
+    for row, place in chain(rows_of(model, has_faces=True), [(belief, f"{where}.belief")]):
+        require(mass(row) == 1, place, "a total needs each row to sum to exactly 1")
+    cut = build_cut(model, dynamics, origins)
+    if cut.has_gains and cut.has_losses:
+        problem = "the rewards have both signs, and a run can go on for ever"
+        require(not has_state_loop(model, cut, only_free=False), where, problem)
+    return cut
+
+
+def require_live(cut: Cut, states: list[int], where: str) -> None:
+    require(cut.live.issuperset(states), where, "a state has ended, or cannot be reached from the belief")
+
+
+def live_weights(cut: Cut, part: Row, unit: int) -> dict[int, int]:
+    return {s: w for s, w in row_over(part, unit) if s in cut.live}
+
+
+class PairGraph:
+    """A graph in the cut model. A pair is a node and a state of its support, and the pairs are a Markov chain."""
+
+    def __init__(self, cut: Cut, graph: Graph, where: str) -> None:
+        self.cut = cut
+        self.graph = graph
+        self.where = where
+        positions = [{s: k for k, s in enumerate(support)} for support in graph.supports]
+        self.vectors = []
+        for i, node in enumerate(graph.nodes):
+            if node.vector is None:
+                raise Rejected(f"{where}, node {i}: a total needs a stated vector")
+            self.vectors.append(PartialVector(positions[node.support], node.vector))
+        self.step_of = lru_cache(maxsize=4096)(self.build_step)
+
+    def build_step(self, support: int, a: int) -> Step:
+        return build_step(self.cut.dynamics, self.graph.supports[support], a)
+
+    def has_loop(self, counts: Callable[[int, int], bool]) -> bool:
+        """Whether there is a loop among the pairs for which counts(entry, reward) holds.
+
+        A pair leads to the arrivals of its node's step, and those lead to pairs. Making them items too keeps the work
+        to a sum of the sizes of T and O, in place of their product.
+        """
+        supports, nodes = self.graph.supports, self.graph.nodes
+        moves = self.cut.dynamics.moves
+        arrival_counts = [len({i for s in supports[node.support] for i, _ in moves[node.action][s]}) for node in nodes]
+        first_pairs = list(accumulate((len(supports[node.support]) for node in nodes), initial=0))
+        first_arrivals = list(accumulate(arrival_counts, initial=first_pairs[-1]))
+
+        def choices_of(i: int) -> Iterator[Choice]:
+            node = nodes[i]
+            ending, rewards = self.cut.ending[node.action], self.cut.dynamics.rewards[node.action]
+            positions, numerators = self.vectors[i]
+            staying = [k for s, k in positions.items() if s not in ending and counts(numerators[k], rewards[s])]
+            if not staying:
+                return
+            step = self.step_of(node.support, node.action)
+            for k in staying:
+                yield first_pairs[i] + k, [first_arrivals[i] + arrival for arrival, _ in step.moves[k]]
+            pairs_after: list[list[int]] = [[] for _ in range(step.arrival_count)]
+            for sights, j in zip(step.sights, node.successors, strict=True):
+                first_pair, positions = first_pairs[j], self.vectors[j].positions
+                for arrival, t, _ in sights:
+                    pairs_after[arrival].append(first_pair + positions[t])
+            yield from enumerate(pairs_after, start=first_arrivals[i])
+
+        return has_loop(first_arrivals[-1], chain.from_iterable(map(choices_of, range(len(nodes)))))
+
+
+def rule_graph(pairs: PairGraph) -> None:
+    """Each node's action is offered in all of its support, and its vector is nowhere above its plan's vector.
+
+    So a pair's entry is at most what the graph earns from it in n steps, plus the expected entry after them.
+    """
+    cut, graph = pairs.cut, pairs.graph
+    for k, support in enumerate(graph.supports):
+        require_live(cut, support, f"{pairs.where}, support {k}")
+    for i, node in enumerate(graph.nodes):
+        here = f"{pairs.where}, node {i}"
+        is_offered = cut.offering[node.action].issuperset(graph.supports[node.support])
+        require(is_offered, here, "a state of its support does not offer its action")
+        step = pairs.step_of(node.support, node.action)
+        earned = rule_node(step, [pairs.vectors[j] for j in node.successors], graph.unit, cut.dynamics.scale, here)
+        require(all(map(le, pairs.vectors[i].numerators, earned)), here, "its vector exceeds what its plan earns")
+
+
+def rule_graph_loops(pairs: PairGraph) -> None:
+    """The graph cannot put off for ever a positive entry that it has promised. For a cost goal, it surely arrives."""
+    if pairs.cut.is_cost:
+        require(not pairs.has_loop(lambda entry, reward: True), pairs.where, "the policy can loop and never arrive")
+    else:
+        is_grounded = not pairs.has_loop(lambda entry, reward: entry > 0)
+        require(is_grounded, pairs.where, "the policy can loop for ever among positive entries")
+
+
+def rule_sequels(cut: Cut, states: list[int], sequels: list[Sequel], lost: list[LostSet], where: str) -> None:
+    """Every action that all the states offer has a sequel, and each loss does lead to one of the sets in `lost`."""
+    require_live(cut, states, where)
+    for a, sequel in enumerate(sequels):
+        if (sequel is not None) != cut.offering[a].issuperset(states):
+            raise Rejected(f"{where}, action {a}: expected null exactly if some state does not offer the action")
+        if isinstance(sequel, Loss):
+            here = f"{where}, action {a}"
+            require(sequel.lost_set < len(lost), here, "its lost set is not in an earlier layer")
+            possible = weights_by_observation(cut.dynamics, dict.fromkeys(states, 1), a).get(sequel.observation, {})
+            is_included = all(t in possible for t in lost[sequel.lost_set].states)
+            require(is_included, here, "the states that can follow do not include the lost set")
+
+
+def rule_stuck(
+    cut: Cut, lost_set: LostSet, a: int, onward: Onward, layer: dict[int, LostSet], where: str
+) -> dict[int, list[tuple[int, int]]]:
+    """From a stuck state, the action leads to a stuck state of a set of this layer, all of whose states are possible.
+
+    Returns, for each stuck state, the pairs (lost set, stuck state) that can follow.
+    """
+    require(cut.ending[a].isdisjoint(lost_set.stuck), where, "a stuck state can end")
+    require(all(k in layer for k in onward.indices), where, "a next set is not in this layer")
+    listed = dict(zip(onward.observations, onward.indices, strict=True))
+    possible = weights_by_observation(cut.dynamics, dict.fromkeys(lost_set.states, 1), a)
+    for o, arrived in weights_by_observation(cut.dynamics, dict.fromkeys(lost_set.stuck, 1), a).items():
+        require(o in listed, where, f"observation {o} can follow a stuck state, and is not listed")
+        following = layer[listed[o]]
+        is_included = all(t in possible[o] for t in following.states)
+        require(is_included, where, "the states that can follow do not include the next set")
+        require(arrived.keys() <= set(following.stuck), where, "a stuck state leads to one that is not stuck")
+    pairs_after = {}
+    for s in lost_set.stuck:
+        outcomes = weights_by_observation(cut.dynamics, {s: 1}, a)
+        pairs_after[s] = [(listed[o], t) for o, arrived in outcomes.items() for t in arrived]
+    return pairs_after
+
+
+def rule_lost(cut: Cut, layers: list[list[LostSet]], where: str) -> list[LostSet]:
+    """Returns the lost sets. From a belief that gives weight to all the states of one, every total is minus infinity.
+
+    Nothing can be gained, so by induction on the layers a policy with a finite total never takes a loss. From a stuck
+    state it then stays among the layer's stuck states for ever. So it never arrives, or, if those have no loop of free
+    steps, it pays without end.
+    """
+    require(not layers or not cut.has_gains, where, "lost sets need rewards that are never positive")
+    earlier: list[LostSet] = []
+    for depth, lost_sets in enumerate(layers):
+        layer = dict(enumerate(lost_sets, start=len(earlier)))
+        stuck_pairs = [(k, s) for k, lost_set in layer.items() for s in lost_set.stuck]
+        numbers = {pair: i for i, pair in enumerate(stuck_pairs)}
+        free_choices: list[Choice] = []
+        for k, lost_set in layer.items():
+            here = f"{where}, lost set {k}"
+            require(set(lost_set.stuck) <= set(lost_set.states), here, "a stuck state is not among its states")
+            rule_sequels(cut, lost_set.states, lost_set.sequels, earlier, here)
+            for a, sequel in enumerate(lost_set.sequels):
+                if not isinstance(sequel, Onward):
+                    continue
+                for s, pairs in rule_stuck(cut, lost_set, a, sequel, layer, f"{here}, action {a}").items():
+                    if not cut.is_cost and cut.dynamics.rewards[a][s] == 0:
+                        free_choices.append((numbers[k, s], [numbers[pair] for pair in pairs]))
+        is_costly = not has_loop(len(numbers), free_choices)
+        require(is_costly, f"{where}, layer {depth}", "its stuck states can loop for ever at no cost")
+        earlier.extend(lost_sets)
+    return earlier
+
+
+class TotalPoints:
+    """The points of a total. Any weights split into a multiple of one point, and a remainder for the corners."""
+
+    def __init__(self, points: list[TotalPoint], state_count: int) -> None:
+        self.points = points
+        self.corners: dict[int, int] = {}  # by state: the first point that has that state alone
+        corner_values = [Fraction(0)] * state_count  # by state, for weight 1; `rule_split` cancels a missing one
+        for k, point in enumerate(points):
+            if len(point.states) == 1 and point.states[0] not in self.corners:
+                self.corners[point.states[0]] = k
+                corner_values[point.states[0]] = Fraction(point.value, point.weights[0])
+        self.unit = common_denominator(corner_values)
+        (self.corner_values,) = numerators_over([corner_values], self.unit)
+        # By point, over the unit: how far its value is below what the corners give for its weights.
+        self.savings = [weigh(weights_of(point), self.corner_values) - point.value * self.unit for point in points]
+
+    def largest_multiple(self, c: dict[int, int], k: int) -> tuple[int, int]:
+        """The numerator and denominator of the least c[s] / weights[s] among the states of point k."""
+        point = self.points[k]
+        numerator, denominator = c.get(point.states[0], 0), point.weights[0]
+        for s, w in zip(point.states, point.weights, strict=True):
+            x = c.get(s, 0)
+            if x * denominator < numerator * w:
+                numerator, denominator = x, w
+        return numerator, denominator
+
+    def remaining_states(self, c: dict[int, int], k: int | None) -> list[int]:
+        if k is None:
+            return list(c)
+        numerator, denominator = self.largest_multiple(c, k)
+        weights = weights_of(self.points[k])
+        return [s for s, x in c.items() if x * denominator != numerator * weights.get(s, 0)]
+
+    def successors(self, c: dict[int, int], k: int | None) -> list[int]:
+        """The points that have a positive share of c."""
+        sharing = [self.corners[s] for s in self.remaining_states(c, k)]
+        if k is not None and all(s in c for s in self.points[k].states):
+            sharing.append(k)
+        return sharing
+
+
+def rule_split(points: TotalPoints, c: dict[int, int], k: int | None, where: str) -> tuple[int, int]:
+    """Returns the bound that point k and the corners give at c, times their unit, as a numerator and a denominator.
+
+    With m the largest multiple of the point that fits under c, it is m * value + (c - m * weights) . corner values.
+    That equals c . corner values - m * saving. A state with no remainder cancels out, so it needs no corner.
+    """
+    if not c.keys() <= points.corners.keys():
+        for s in points.remaining_states(c, k):
+            require(s in points.corners, where, f"state {s} has a remainder and no corner")
+    at_corners = weigh(c, points.corner_values)
+    if k is None:
+        return at_corners, 1
+    numerator, denominator = points.largest_multiple(c, k)
+    saving = points.savings[k]
+    denominator *= saving.denominator
+    return at_corners * denominator - numerator * saving.numerator, denominator
+
+
+def branches_of(cut: Cut, weights: dict[int, int], a: int, onward: Onward) -> list[tuple[dict[int, int], int | None]]:
+    """For each observation that can follow: weights M(a, o) over the scale, and the point that is listed for it."""
+    listed = dict(zip(onward.observations, onward.indices, strict=True))
+    return [(c, listed.get(o)) for o, c in weights_by_observation(cut.dynamics, weights, a).items()]
+
+
+def rule_total_point(cut: Cut, points: TotalPoints, point: TotalPoint, lost: list[LostSet], where: str) -> None:
+    """The point's value is at least the backup of each action that its states offer and that is no loss."""
+    rule_sequels(cut, point.states, point.sequels, lost, where)
+    require(any(sequel is not None for sequel in point.sequels), where, "no action is offered in all of its states")
+    weights = weights_of(point)
+    stated = point.value.numerator * points.unit * cut.dynamics.scale
+    for a, sequel in enumerate(point.sequels):
+        if not isinstance(sequel, Onward):
+            continue
+        # The sum is total / divisor. It is left unreduced, since that would take most of the time.
+        total, divisor = weigh(weights, cut.dynamics.rewards[a]) * points.unit, 1
+        for c, k in branches_of(cut, weights, a, sequel):
+            numerator, denominator = rule_split(points, c, k, where)
+            total = total * denominator + numerator * divisor
+            divisor *= denominator
+        is_above = stated * divisor >= total * point.value.denominator
+        require(is_above, where, f"its value is below the backup of action {a}")
+
+
+def rule_point_loops(cut: Cut, points: TotalPoints, where: str) -> None:
+    """No policy can put off a negative value for ever and pay nothing. For a cost goal, no such policy counts."""
+
+    def free_choices() -> Iterator[Choice]:
+        for j, point in enumerate(points.points):
+            if point.value >= 0:
+                continue
+            weights = weights_of(point)
+            for a, sequel in enumerate(point.sequels):
+                is_free = weigh(weights, cut.dynamics.rewards[a]) >= 0
+                if is_free and isinstance(sequel, Onward) and cut.ending[a].isdisjoint(point.states):
+                    yield j, {i for c, k in branches_of(cut, weights, a, sequel) for i in points.successors(c, k)}
+
+    if not cut.is_cost:
+        is_grounded = not has_loop(len(points.points), free_choices())
+        require(is_grounded, where, "points with negative values can loop for ever at no cost")
+
+
 # 5. Claims. Each is proved alone, from the model and its own evidence.
 
 
@@ -1470,7 +2146,8 @@ def require_covered(backup: Backup, ceiling: list[Vector], cover: Cover, where: 
         rule_cover(backup, ceiling, cover, where)
 
 
-def require_contraction(dynamics: Dynamics) -> None:
+def require_contraction(model: Model, dynamics: Dynamics) -> None:
+    require(model.goal is None, "model.goal", "with a goal, only a total can be claimed for the infinite horizon")
     require(dynamics.contraction < 1, "model", "the discount times the largest row mass is not below 1")
 
 
@@ -1497,13 +2174,8 @@ def prove_finite_optimum(claim: FiniteOptimum, model: Model, dynamics: Dynamics)
     rule_value(model, vectors, unit, claim.value, f"{claim.where}.value")
 
 
-def prove_lower_bound(claim: LowerBound, model: Model, dynamics: Dynamics) -> None:
-    """Each claimed vector is a node's, and no node's vector is above its plan's vector in any state.
-
-    So replacing every node's vector by its plan's, again and again, never lowers one. By contraction the vectors tend
-    to what the plan graph earns from each node.
-    """
-    require_contraction(dynamics)
+def require_earned(claim: LowerBound | TotalOptimum, model: Model, dynamics: Dynamics) -> None:
+    """Each claimed vector is a node's, no node's vector is above its plan's vector, and `value` is the envelope's."""
     node_vectors = set(claim.nodes)
     for i, vector in enumerate(claim.vectors):
         require(vector in node_vectors, f"{claim.where}.vectors[{i}]", "it is no node's vector")
@@ -1519,12 +2191,22 @@ def prove_lower_bound(claim: LowerBound, model: Model, dynamics: Dynamics) -> No
     rule_value(model, numerators_over(claim.vectors, unit), unit, claim.value, f"{claim.where}.value")
 
 
+def prove_lower_bound(claim: LowerBound, model: Model, dynamics: Dynamics) -> None:
+    """Each claimed vector is a node's, and no node's vector is above its plan's vector in any state.
+
+    So replacing every node's vector by its plan's, again and again, never lowers one. By contraction the vectors tend
+    to what the plan graph earns from each node.
+    """
+    require_contraction(model, dynamics)
+    require_earned(claim, model, dynamics)
+
+
 def prove_upper_bound(claim: UpperBound, model: Model, dynamics: Dynamics) -> None:
     """With V the claimed envelope, w the width and c the contraction, the cover shows that HV <= V + w (1 - c).
 
     So H(V + w) <= HV + c w <= V + w. Further backups stay under V + w too, and they tend to the optimum.
     """
-    require_contraction(dynamics)
+    require_contraction(model, dynamics)
     require(claim.width >= 0, f"{claim.where}.width", "it is negative")
     rise = claim.width * (1 - dynamics.contraction)
     unit = common_denominator(chain(*claim.vectors, [claim.width]))
@@ -1557,7 +2239,7 @@ def prove_policy_bound(claim: PolicyBound, model: Model, dynamics: Dynamics) -> 
     if is_finite:
         rule_steps(claim)
     else:
-        require_contraction(dynamics)
+        require_contraction(model, dynamics)
     positions = [{s: k for k, s in enumerate(support)} for support in claim.supports]
     stated = {i: node.vector for i, node in enumerate(claim.nodes) if node.vector is not None}
     vectors = {i: PartialVector(positions[claim.nodes[i].support], vector) for i, vector in stated.items()}
@@ -1589,7 +2271,7 @@ def prove_policy_bound(claim: PolicyBound, model: Model, dynamics: Dynamics) -> 
         position, numerators = vectors[i]
         require(all(s in position for s, _ in part), here, "a node's support lacks a state of its part")
         total += sum(w * numerators[position[s]] for s, w in row_over(part, belief_unit))
-    is_earned = claim.value <= Fraction(total, belief_unit * claim.unit)
+    is_earned = claim.value <= already_won(model, claim.problem.belief) + Fraction(total, belief_unit * claim.unit)
     require(is_earned, f"{claim.where}.value", "it is above what the first nodes earn")
 
 
@@ -1600,7 +2282,7 @@ def prove_point_bound(claim: PointBound, model: Model, dynamics: Dynamics) -> No
     none is below the floor, and so they hold for every n. By contraction those values tend to the optimum.
     """
     if claim.problem.horizon is None:
-        require_contraction(dynamics)
+        require_contraction(model, dynamics)
         numbers = range(1)
     else:
         numbers = range(1, claim.problem.horizon + 1)
@@ -1621,8 +2303,123 @@ def prove_point_bound(claim: PointBound, model: Model, dynamics: Dynamics) -> No
         require_level(claim, mixtures, top, here)
         weights = dict(row_over(part, belief_unit * claim.first_scale))
         total += max(rule_interpolation(point_set, top, weights, belief_unit, mixtures))
-    is_above = claim.value >= Fraction(total, claim.unit * claim.share_unit * belief_unit * claim.first_scale)
+    bound = Fraction(total, claim.unit * claim.share_unit * belief_unit * claim.first_scale)
+    is_above = claim.value >= already_won(model, claim.problem.belief) + bound
     require(is_above, f"{claim.where}.value", "it is below the bound that the first mixtures give")
+
+
+def prove_total_lower(claim: TotalLower, model: Model, cut: Cut) -> None:
+    """By the graph rule and its loop rule, the graph's total from each pair is at least the pair's entry."""
+    pairs = PairGraph(cut, claim.graph, claim.where)
+    rule_graph(pairs)
+    rule_graph_loops(pairs)
+
+    parts, here = split_belief(model, claim.problem.belief), f"{claim.where}.proof.first"
+    require_one_each(claim.first, len(parts), here)
+    belief_unit = common_denominator(p for _, p in claim.problem.belief)
+    total = 0
+    for part, i in zip(parts, claim.first, strict=True):
+        weights = live_weights(cut, part, belief_unit)
+        require((i is None) == (not weights), here, "expected null exactly if the part has no live state")
+        if i is not None:
+            positions, numerators = pairs.vectors[i]
+            require(weights.keys() <= positions.keys(), here, "a node's support lacks a state of its part")
+            total += sum(w * numerators[positions[s]] for s, w in weights.items())
+    earned = already_won(model, claim.problem.belief) + Fraction(total, belief_unit * claim.graph.unit)
+    require(claim.value <= earned, f"{claim.where}.value", "it is above what the first nodes earn")
+
+
+def prove_total_upper(claim: TotalUpper, model: Model, cut: Cut) -> None:
+    """The splits make the points a finite MDP, which can imitate every policy whose total is not minus infinity.
+
+    A point's value is at least what is earned there in n steps, plus the expected value of the point after them. By the
+    loop rule, or because the policy ends, that last term is not negative in the limit.
+    """
+    lost = rule_lost(cut, claim.layers, claim.where)
+    points = TotalPoints(claim.points, len(model.states))
+    for j, point in enumerate(claim.points):
+        rule_total_point(cut, points, point, lost, f"{claim.where}, point {j}")
+    rule_point_loops(cut, points, claim.where)
+
+    parts, here = split_belief(model, claim.problem.belief), f"{claim.where}.proof.first"
+    require_one_each(claim.first, len(parts), here)
+    belief_unit = common_denominator(p for _, p in claim.problem.belief)
+    bound = already_won(model, claim.problem.belief)
+    for part, k in zip(parts, claim.first, strict=True):
+        numerator, denominator = rule_split(points, live_weights(cut, part, belief_unit), k, here)
+        bound += Fraction(numerator, denominator * points.unit * belief_unit)
+    require(claim.value >= bound, f"{claim.where}.value", "it is below the bound that the first points give")
+
+
+def prove_total_minus_infinity(claim: TotalMinusInfinity, model: Model, cut: Cut) -> None:
+    """One part of the belief is worth minus infinity, and no other can gain anything."""
+    states = set(rule_lost(cut, claim.layers, claim.where)[claim.first].states)
+    is_within = any(states <= {s for s, _ in part} for part in split_belief(model, claim.problem.belief))
+    require(is_within, f"{claim.where}.proof.first", "the lost set is not within one part of the belief")
+
+
+def prove_total_plus_infinity(claim: TotalPlusInfinity, model: Model, cut: Cut) -> None:
+    """Some actions lead to a pair's state. From there the graph earns without end, and nothing is lost elsewhere."""
+    require(model.goal is None, claim.where, "a goal's value is never plus infinity")
+    require(not cut.has_losses, claim.where, "plus infinity needs rewards that are never negative")
+    pairs = PairGraph(cut, claim.graph, claim.where)
+    rule_graph(pairs)
+    for i, node in enumerate(claim.graph.nodes):
+        can_end = not cut.ending[node.action].isdisjoint(claim.graph.supports[node.support])
+        require(not can_end, f"{claim.where}, node {i}", "its step can end")
+    is_earning = not pairs.has_loop(lambda entry, reward: reward == 0)
+    require(is_earning, claim.where, "the policy can loop for ever and earn nothing")
+
+
+def cut_plan_graph(claim: TotalOptimum, cut: Cut) -> Graph:
+    """The claim's nodes and plans in the cut model, with all the live states as their one support."""
+    live = sorted(cut.live)
+    actions = range(len(cut.offering))
+    can_follow = [sorted(weights_by_observation(cut.dynamics, dict.fromkeys(live, 1), a)) for a in actions]
+    unit = common_denominator(chain(*claim.nodes))
+    nodes = []
+    for vector, (a, successors) in zip(numerators_over(claim.nodes, unit), claim.plans, strict=True):
+        nodes.append(Node(0, a, [successors[o] for o in can_follow[a]], [vector[s] for s in live]))
+    return Graph(unit, [live], nodes)
+
+
+def prove_total_optimum(claim: TotalOptimum, model: Model, faces: list[set[int]], dynamics: Dynamics) -> None:
+    """Every vector has the ended states' worth, so a backup in the model is also one in the cut model.
+
+    The plan graph earns the envelope V, as in `prove_total_lower`. The cover shows that HV <= V, so V is at least what
+    any policy earns in n steps, plus the expected V after them. That last term is not negative in the limit if V is
+    never negative, or if every policy whose total is not minus infinity ends.
+    """
+    require(not faces, claim.where, "a certificate with faces cannot claim a total at every belief")
+    states = range(len(model.states))
+    cut = rule_total(model, dynamics, model.start, states, claim.where)
+    winning = model.winning
+    worths = {s: int(s in winning) for s in states if s not in cut.live}
+    for i, vector in enumerate(claim.nodes):
+        is_settled = all(vector[s] == worth for s, worth in worths.items())
+        require(is_settled, f"{claim.where}, node {i}", "its vector lacks the worth of an ended state")
+    require_earned(claim, model, dynamics)
+    rule_graph_loops(PairGraph(cut, cut_plan_graph(claim, cut), claim.where))
+
+    unit = common_denominator(chain(*claim.vectors))
+    backup = Backup(dynamics, numerators_over(claim.vectors, unit), unit)
+    require_covered(backup, numerators_over(claim.vectors, backup.unit), claim.cover, claim.where)
+    if not cut.is_cost and min(chain(*claim.vectors)) < 0:
+        problem = "a vector has a negative entry, and a run can go on for ever at no cost"
+        require(not has_state_loop(model, cut, only_free=True), claim.where, problem)
+
+
+def prove_total_at_belief(claim: TotalAtBelief, model: Model, dynamics: Dynamics) -> None:
+    belief = claim.problem.belief
+    cut = rule_total(model, dynamics, belief, [s for s, _ in belief], claim.where)
+    if isinstance(claim, TotalLower):
+        prove_total_lower(claim, model, cut)
+    elif isinstance(claim, TotalUpper):
+        prove_total_upper(claim, model, cut)
+    elif isinstance(claim, TotalMinusInfinity):
+        prove_total_minus_infinity(claim, model, cut)
+    else:
+        prove_total_plus_infinity(claim, model, cut)
 
 
 def prove(claim: Claim, model: Model, faces: list[set[int]], dynamics: Dynamics) -> None:
@@ -1635,9 +2432,13 @@ def prove(claim: Claim, model: Model, faces: list[set[int]], dynamics: Dynamics)
     elif isinstance(claim, UpperBound):
         prove_upper_bound(claim, model, dynamics)
     elif isinstance(claim, PolicyBound):
-        prove_policy_bound(claim, model, dynamics)
+        prove_policy_bound(claim, model, reward_winning(model, dynamics))
     elif isinstance(claim, PointBound):
-        prove_point_bound(claim, model, dynamics)
+        prove_point_bound(claim, model, reward_winning(model, dynamics))
+    elif isinstance(claim, TotalAtBelief):
+        prove_total_at_belief(claim, model, dynamics)
+    elif isinstance(claim, TotalOptimum):
+        prove_total_optimum(claim, model, faces, dynamics)
     else:
         prove_minimal(claim)
 
@@ -1668,12 +2469,58 @@ def name_horizon(horizon: int | None) -> str:
     return "the infinite horizon" if horizon is None else f"horizon {horizon}"
 
 
+def name_states(states: list[int], model: Model) -> str:
+    if len(states) > 5:
+        return f"one of {len(states)} states"
+    return " or ".join(json.dumps(model.states[s]) for s in states)  # quoted, so that no name can pass for a sentence
+
+
+def name_measure(goal: Goal, horizon: int | None) -> str:
+    """What a policy is judged by."""
+    steps = "1 step" if horizon == 1 else f"{horizon} steps"
+    if goal.is_cost:
+        return "expected cost of reaching the goal" if horizon is None else f"expected cost of the first {steps}"
+    return "chance of reaching the goal" if horizon is None else f"chance of reaching the goal within {steps}"
+
+
+def name_best(goal: Goal, horizon: int | None) -> str:
+    return f"{'least' if goal.is_cost else 'largest'} {name_measure(goal, horizon)}"
+
+
+def name_envelope(goal: Goal, horizon: int | None) -> str:
+    return f"{'minus ' if goal.is_cost else ''}the {name_best(goal, horizon)}"
+
+
+def is_about_goal(claim: FiniteOptimum, model: Model) -> bool:
+    """Whether the terminal vectors make the optimum the goal's chance or cost."""
+    if model.goal is None:
+        return False
+    if model.goal.is_cost:
+        return claim.ends_in_zero
+    winning = model.winning
+    keeps_winnings = all(mass(rows[s]) == 1 for rows in model.O for s in winning)  # or they would drift at each step
+    return keeps_winnings and set(claim.terminal) == {tuple(Fraction(s in winning) for s in range(len(model.states)))}
+
+
+def describe_goal(goal: Goal, model: Model) -> str:
+    avoiding = f", and never {name_states(goal.avoided, model)}" if goal.avoided else ""
+    aim = f"The goal is to reach {name_states(goal.reached, model)}{avoiding}."
+    if not goal.is_cost:
+        return f"{aim} A policy is judged by its chance of reaching the goal."
+    return (
+        f"{aim} A policy is judged by its expected cost, which the file's rewards, vectors and values give with the "
+        "sign changed. The cost of reaching the goal is infinite for a policy that does not surely reach it."
+    )
+
+
 def describe_model(model: Model, faces: list[set[int]]) -> list[str]:
     sizes = f"{len(model.states)} states, {len(model.actions)} actions, {len(model.observations)} observations"
     sentence = f"The model in the certificate has {sizes} and discount {show(model.discount)}."
     if any(mass(row) != 1 for row, _ in rows_of(model, bool(faces))):
         sentence += " Some of its rows miss 1, and are taken as written."
     sentences = [sentence]
+    if model.goal is not None:
+        sentences.append(describe_goal(model.goal, model))
     if len(set(model.seen)) > 1:
         sentences.append(
             "Part of the state is seen before the first step. An envelope gives the value once that has been seen, "
@@ -1693,14 +2540,25 @@ def describe_minimal(claim: Minimal, shared: bool) -> str:
     return f"Each of {name_vectors(claim, shared)} is strictly best among those vectors at some belief."
 
 
-def describe_claim(claim: VectorClaim, shared: bool) -> list[str]:
+def describe_claim(claim: VectorClaim, model: Model, shared: bool) -> list[str]:
     vectors = name_vectors(claim, shared)
     if isinstance(claim, FiniteOptimum):
         h = len(claim.stages)
         ending = "terminal value zero" if claim.ends_in_zero else "the terminal vectors in the claim"
+        optimum = f"the optimal value function of horizon {h}"
+        if model.goal is not None and is_about_goal(claim, model):
+            optimum = name_envelope(model.goal, h)
+        elif model.goal is not None:
+            optimum += f", which is not claimed to be {name_envelope(model.goal, h)}"
         return [
             f"Each of {vectors} is the value of a policy tree of depth {h}, with {ending}.",
-            f"No policy tree exceeds their envelope at any belief: it is the optimal value function of horizon {h}.",
+            f"No policy tree exceeds their envelope at any belief: it is {optimum}.",
+        ]
+    if isinstance(claim, TotalOptimum):
+        optimum = "the infinite-horizon optimum" if model.goal is None else name_envelope(model.goal, None)
+        return [
+            f"A plan graph of {len(claim.nodes)} nodes earns the envelope of {vectors}, with no discount.",
+            f"No policy exceeds that envelope at any belief: it is {optimum}.",
         ]
     if isinstance(claim, LowerBound):
         return [f"A plan graph of {len(claim.nodes)} nodes earns at least the envelope of {vectors}."]
@@ -1710,13 +2568,38 @@ def describe_claim(claim: VectorClaim, shared: bool) -> list[str]:
     return [describe_minimal(claim, shared)]
 
 
+def describe_infinity(claim: TotalMinusInfinity | TotalPlusInfinity, model: Model, belief: str) -> str:
+    if isinstance(claim, TotalPlusInfinity):
+        return f"A policy that can come to a graph of {len(claim.graph.nodes)} nodes earns without end from {belief}."
+    evidence = f"{sum(map(len, claim.layers))} lost sets of states show that"
+    if model.has_cost_goal:
+        return f"{evidence} no policy surely reaches the goal from {belief}."
+    return f"{evidence} every policy loses without end from {belief}."
+
+
 def describe_belief_claim(claim: BeliefClaim, model: Model, claims: list[Claim]) -> str:
-    horizon, belief = claim.problem
-    ending = "" if horizon is None else ", with terminal value zero"
-    result = f"{show(claim.value)} from {name_belief(belief, model, claims)} over {name_horizon(horizon)}{ending}"
+    horizon, belief = claim.problem.horizon, name_belief(claim.problem.belief, model, claims)
+    if isinstance(claim, TotalMinusInfinity | TotalPlusInfinity):
+        return describe_infinity(claim, model, belief)
+    is_lower = isinstance(claim, PolicyBound | TotalLower)
     if isinstance(claim, PolicyBound):
-        return f"A policy of {len(claim.nodes)} nodes earns at least {result}."
-    return f"Bounds at the corners and at {len(claim.points)} points show that no policy earns more than {result}."
+        subject = f"A policy of {len(claim.nodes)} nodes"
+    elif isinstance(claim, TotalLower):
+        subject = f"A policy of {len(claim.graph.nodes)} nodes"
+    elif isinstance(claim, PointBound):
+        subject = f"Bounds at the corners and at {len(claim.points)} points show that no policy"
+    else:
+        subject = f"Bounds at {len(claim.points)} points show that no policy"
+
+    if model.goal is None:
+        ending = "" if horizon is None else ", with terminal value zero"
+        relation = "at least" if is_lower else "more than"
+        return f"{subject} earns {relation} {show(claim.value)} from {belief} over {name_horizon(horizon)}{ending}."
+    if model.goal.is_cost:
+        amount = f"{'at most' if is_lower else 'less than'} {show(-claim.value)}"
+    else:
+        amount = f"{'at least' if is_lower else 'more than'} {show(claim.value)}"
+    return f"{subject} has {amount} as its {name_measure(model.goal, horizon)} from {belief}."
 
 
 def describe_enclosures(lowers: list[LowerBound], uppers: list[UpperBound], shared: bool) -> list[str]:
@@ -1736,10 +2619,19 @@ def describe_enclosures(lowers: list[LowerBound], uppers: list[UpperBound], shar
     return sentences
 
 
-def describe_interval(bounds: list[LowerBound | UpperBound | BeliefClaim]) -> str:
+Bound: TypeAlias = LowerBound | UpperBound | TotalOptimum | BeliefClaim
+
+
+def describe_interval(bounds: list[Bound], is_cost: bool) -> str:
     """The tightest of the bounds on one problem, as the end of a sentence. There is at least one bound."""
-    lows = [claim.value for claim in bounds if isinstance(claim, LowerBound | PolicyBound)]
-    highs = [claim.value for claim in bounds if isinstance(claim, UpperBound | PointBound)]
+    if any(isinstance(claim, TotalMinusInfinity) for claim in bounds):
+        return "is infinite" if is_cost else "is minus infinity"
+    if any(isinstance(claim, TotalPlusInfinity) for claim in bounds):
+        return "is plus infinity"
+    lows = [claim.value for claim in bounds if isinstance(claim, LowerBound | PolicyBound | TotalLower | TotalOptimum)]
+    highs = [claim.value for claim in bounds if isinstance(claim, UpperBound | PointBound | TotalUpper | TotalOptimum)]
+    if is_cost:
+        lows, highs = [-x for x in highs], [-x for x in lows]
     if not highs:
         return f"is at least {show(max(lows))}"
     if not lows:
@@ -1749,27 +2641,53 @@ def describe_interval(bounds: list[LowerBound | UpperBound | BeliefClaim]) -> st
     return f"lies between {show(max(lows))} and {show(min(highs))}"
 
 
-def describe_together(model: Model, claims: list[Claim], shared: bool) -> list[str]:
-    """What follows from all the claims. Bounds are combined only if they have the same horizon and belief."""
-    optima = [claim for claim in claims if isinstance(claim, FiniteOptimum)]
-    lowers = [claim for claim in claims if isinstance(claim, LowerBound)]
-    uppers = [claim for claim in claims if isinstance(claim, UpperBound)]
-    bounds: dict[Problem, list[LowerBound | UpperBound | BeliefClaim]] = defaultdict(list)
+def group_bounds(model: Model, claims: list[Claim]) -> dict[Problem, list[Bound]]:
+    """A total never meets another bound for the infinite horizon: one needs contraction 1, and the other less."""
+    bounds: dict[Problem, list[Bound]] = defaultdict(list)
     for claim in claims:
-        if isinstance(claim, LowerBound | UpperBound):
+        if isinstance(claim, LowerBound | UpperBound | TotalOptimum):
             bounds[Problem(None, model.start)].append(claim)
         elif isinstance(claim, BeliefClaim):
             bounds[claim.problem].append(claim)
+    return bounds
+
+
+def describe_goal_values(model: Model, goal: Goal, claims: list[Claim]) -> list[str]:
+    sentences = []
+    for claim in claims:
+        if not isinstance(claim, FiniteOptimum):
+            continue
+        if is_about_goal(claim, model):
+            value = -claim.value if goal.is_cost else claim.value
+            sentences.append(f"The {name_best(goal, len(claim.stages))} from the start belief is {show(value)}.")
+        else:
+            subject = f"the horizon and terminal vectors of {claim.where}"
+            sentences.append(f"For {subject}, the optimal value at the start belief is {show(claim.value)}.")
+    for (horizon, belief), group in group_bounds(model, claims).items():
+        result = describe_interval(group, goal.is_cost)
+        sentences.append(f"The {name_best(goal, horizon)} from {name_belief(belief, model, claims)} {result}.")
+    return sentences
+
+
+def describe_together(model: Model, claims: list[Claim], shared: bool) -> list[str]:
+    """What follows from all the claims. Bounds are combined only if they have the same horizon and belief."""
+    if all(isinstance(claim, Minimal) for claim in claims):
+        return ["No claim ties these vectors to the model."]
+    if model.goal is not None:
+        return describe_goal_values(model, model.goal, claims)
+    optima = [claim for claim in claims if isinstance(claim, FiniteOptimum)]
+    lowers = [claim for claim in claims if isinstance(claim, LowerBound)]
+    uppers = [claim for claim in claims if isinstance(claim, UpperBound)]
+    bounds = group_bounds(model, claims)
     results = []
     for claim in optima:
         results.append((f"the horizon and terminal vectors of {claim.where}", model.start, f"is {show(claim.value)}"))
     for (horizon, belief), group in bounds.items():
-        results.append((name_horizon(horizon), belief, describe_interval(group)))
+        results.append((name_horizon(horizon), belief, describe_interval(group, is_cost=False)))
 
     sentences = describe_enclosures(lowers, uppers, shared)
-    if not results:
-        sentences.append("No claim ties these vectors to the model.")
-    if any(problem.horizon is None for problem in bounds) and model.discount == 1:
+    has_totals = any(isinstance(claim, TotalAtBelief | TotalOptimum) for claim in claims)
+    if any(problem.horizon is None for problem in bounds) and model.discount == 1 and not has_totals:
         sentences.append("The discount is 1: the infinite sum is finite only because the rows fall short of 1.")
     has_terminal_values = any(not claim.ends_in_zero for claim in optima)
     has_finite_bounds = any(problem.horizon is not None for problem in bounds)
@@ -1789,6 +2707,8 @@ def check(certificate: Certificate) -> list[str]:
     """What the certificate proves, in sentences. Raises `Rejected` at the first step that fails, or `Refused`."""
     model, claims = certificate.model, certificate.claims
     rule_model(model, bool(certificate.faces))
+    if model.goal is not None:
+        rule_goal(model, model.goal)
     dynamics = build_dynamics(model)
     if certificate.faces:
         rule_faces(model, certificate.faces)
@@ -1802,7 +2722,7 @@ def check(certificate: Certificate) -> list[str]:
         if isinstance(claim, BeliefClaim):
             sentences.append(describe_belief_claim(claim, model, claims))
         else:
-            sentences.extend(describe_claim(claim, shared))
+            sentences.extend(describe_claim(claim, model, shared))
     return sentences + describe_together(model, claims, shared)
 
 
