@@ -42,6 +42,8 @@ class CheckResult:
 
 
 def _as_record(model: POMDP) -> kernel.Model:
+    model.require_objective()
+    goal = model.goal
     return kernel.Model(
         states=list(model.states),
         actions=list(model.actions),
@@ -52,6 +54,7 @@ def _as_record(model: POMDP) -> kernel.Model:
         O=[list(rows) for rows in model.observation_rows],
         r=model.completed_r,
         seen=model.sight_numbers,
+        goal=None if goal is None else kernel.Goal(sorted(goal.reached), sorted(goal.avoided), goal.is_cost),
     )
 
 
@@ -65,8 +68,22 @@ def _named_rows(model: kernel.Model) -> Iterator[tuple[str, kernel.Row]]:
         yield f"r[{a}]", sparse(rewards)
 
 
+def _goal_difference(theirs: kernel.Goal | None, ours: kernel.Goal | None) -> str | None:
+    if theirs is None:
+        return None if ours is None else "it has no goal"
+    if ours is None:
+        return "it has a goal, and the model given has none"
+    if theirs.is_cost != ours.is_cost:
+        return f"it is about the {'cost' if theirs.is_cost else 'chance'} of reaching its goal"
+    if theirs.reached != ours.reached:
+        return "its goal holds other states"
+    return None if theirs.avoided == ours.avoided else "it avoids other states"
+
+
 def _first_difference(theirs: kernel.Model, ours: kernel.Model) -> str | None:
     """The two models must have the same numbers of states, actions and observations."""
+    if difference := _goal_difference(theirs.goal, ours.goal):
+        return difference
     if theirs.discount != ours.discount:
         return f"its discount is {brief(theirs.discount)}, not {brief(ours.discount)}"
     pairs = set(zip(theirs.seen, ours.seen, strict=True))
