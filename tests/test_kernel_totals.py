@@ -4,7 +4,18 @@ import copy
 from fractions import Fraction as F
 
 import pytest
-from kernel_helpers import DROP, by_hand, finite_optimum, lower_bound, minimal, only, plain_cover, spoil, upper_bound
+from kernel_helpers import (
+    DROP,
+    STORED,
+    by_hand,
+    finite_optimum,
+    lower_bound,
+    minimal,
+    only,
+    plain_cover,
+    spoil,
+    upper_bound,
+)
 from kernel_totals_helpers import (
     failure,
     loss,
@@ -133,6 +144,13 @@ def test_true_claims_are_proved(certificate, sentence):
     result = check(certificate)
     assert (result.failure, result.claims[-1:]) == (None, (sentence,))
     assert "fall short" not in str(result)
+
+
+@pytest.mark.parametrize(
+    ("name", "ending"), [("chance", "1/2"), ("cost", "2"), ("lost", "infinite"), ("endless", "plus infinity")]
+)
+def test_stored_totals_are_proved(name, ending):
+    assert check(STORED / f"totals-v2-{name}.json").claims[-1].endswith(f"the start belief is {ending}.")
 
 
 def test_the_sentences_state_a_chance_goal():
