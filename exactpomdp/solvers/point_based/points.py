@@ -85,6 +85,11 @@ class Points:
         flows.edge_beliefs(layout, beliefs, weights, sources, branches, scratch, groups, masses, rows)
         return groups, masses, rows
 
+    def own_beliefs(self, chosen: Ints) -> tuple[Ints, Floats]:
+        """The group and belief of each chosen point."""
+        groups, _, rows = self.beliefs_at(chosen, np.full(len(chosen), NONE))
+        return groups, rows
+
     def bounds(self, chosen: Ints) -> Floats:
         """By chosen edge and action."""
         out = np.empty((len(chosen), self.problem.action_count))

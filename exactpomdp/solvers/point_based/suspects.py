@@ -6,13 +6,13 @@ bounds: 0 at the bound that would clear it, and 1 at the bound that would refute
 
 import numpy as np
 
-from exactpomdp.clock import checkpoint
 from exactpomdp.geometry.filter.compiling import Floats, Ints
 from exactpomdp.model.belief import Belief
-from exactpomdp.solvers.point_based.arrays import NONE, largest
+from exactpomdp.solvers.point_based.arrays import NONE, batches, largest
 from exactpomdp.solvers.point_based.layout import FloatProblem
 from exactpomdp.solvers.point_based.points import Points
 from exactpomdp.solvers.point_based.pool import Pool
+from exactpomdp.solvers.point_based.proved import WEIGHT_BITS
 
 _MOST = 32
 _MOST_CANDIDATES = 20_000  # of either kind
@@ -34,7 +34,8 @@ def _ranks(guide: Pool, pool: Pool, groups: Ints, rows: Floats, q: Floats, is_hi
 
 
 def _belief(problem: FloatProblem, group: int, row: Floats) -> Belief:
-    states, weights = problem.regions[group % len(problem.regions)], np.ldexp(row, 52).astype(np.int64).tolist()
+    states = problem.regions[group % len(problem.regions)]
+    weights = np.ldexp(row, WEIGHT_BITS).astype(np.int64).tolist()
     places = [place for place, weight in enumerate(weights) if weight > 0]
     return Belief(
         tuple([states[place] for place in places]), tuple([weights[place] for place in places]), 1
@@ -47,15 +48,13 @@ def find(guide: Pool, pool: Pool, points: Points, is_high: bool, is_low: bool) -
     ranked: list[tuple[float, Belief]] = []
 
     def consider(groups: Ints, rows: Floats, q: Floats) -> None:
-        checkpoint()
         ranks = _ranks(guide, pool, groups, rows, q, is_high, is_low)
         ranked.extend((float(ranks[i]), _belief(problem, groups[i], rows[i])) for i in largest(ranks, _MOST))
 
     candidates = np.flatnonzero(is_covered[points.beliefs.rows.group])[:_MOST_CANDIDATES]
-    for first in range(0, len(candidates), _BATCH):
-        chosen = candidates[first : first + _BATCH]
-        groups, _, rows = points.beliefs_at(chosen, np.full(len(chosen), NONE))
-        consider(groups, rows, points.q[chosen])
+    for part in batches(len(candidates), _BATCH):
+        groups, rows = points.own_beliefs(candidates[part])
+        consider(groups, rows, points.q[candidates[part]])
 
     level = problem.level_count - 1
     corners = [
@@ -64,8 +63,8 @@ def find(guide: Pool, pool: Pool, points: Points, is_high: bool, is_low: bool) -
         for place, s in enumerate(states)
         if is_covered[level * len(problem.regions) + region]
     ]
-    for first in range(0, min(len(corners), _MOST_CANDIDATES), _BATCH):
-        groups, places, states = np.array(corners[first : first + _BATCH]).T.copy()
+    for part in batches(min(len(corners), _MOST_CANDIDATES), _BATCH):
+        groups, places, states = np.array(corners[part], np.int64).reshape(-1, 3).T.copy()
         rows = (np.arange(problem.widest) == places[:, np.newaxis]).astype(float)
         consider(groups, rows, points.corners.ceiling[level, states])
 

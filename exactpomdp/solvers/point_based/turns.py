@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from exactpomdp import clock
-from exactpomdp.solvers.point_based.arrays import NONE, batches
+from exactpomdp.solvers.point_based.arrays import batches
 from exactpomdp.solvers.point_based.lower import LowerSearch
 from exactpomdp.solvers.point_based.upper import UpperSearch
 
@@ -107,5 +107,5 @@ class Turns:
         """Back up the upper bound's own points, which include the rare beliefs that runs miss."""
         chosen = self.upper.loosest(self.lower.run_count * self.lower.depth)
         for part in batches(len(chosen), min(len(chosen) // 30 + 1, self.lower.problem.batch_size)):
-            groups, _, beliefs = self.upper.points.beliefs_at(chosen[part], np.full(len(chosen[part]), NONE))
+            groups, beliefs = self.upper.points.own_beliefs(chosen[part])
             self.lower.back_up(groups, beliefs, width)

@@ -42,12 +42,12 @@ _TASK = 12_000  # edges times places
 
 
 def _improve_edges(
-    layout: Layout, cloud: Cloud, shares: Entries, asked: Requests, width: int
+    layout: Layout, cloud: Cloud, shares: Entries, asked: Requests, row_length: int
 ) -> tuple[Requests, Entries]:
     """One task. It may run in another process."""
     asked = copied(asked)
-    work = interpolation.workspace(width, len(layout.rewards), cloud.shelves.length.max())
-    found = no_entries(len(asked.source) * width * interpolation.MOST_PROGRAMS)
+    work = interpolation.workspace(row_length, len(layout.rewards), cloud.shelves.length.max())
+    found = no_entries(len(asked.source) * row_length * interpolation.MOST_PROGRAMS)
     length = interpolation.improve_edges(layout, cloud, shares, asked, work, found)
     return asked, copied(take(found, slice(length)))
 
@@ -95,8 +95,7 @@ class UpperSearch:
         stakes, chosen = self._stakes, np.empty(0, np.int64)
         if 0 < stakes.sum() < np.inf:
             chosen = self._random.choice(len(stakes), count, p=stakes / stakes.sum())
-        groups, _, rows = self.points.beliefs_at(chosen, np.full(len(chosen), NONE))
-        return groups, rows
+        return self.points.own_beliefs(chosen)
 
     def loosest(self, count: int) -> Ints:
         """The points with the largest stakes, latest first, since those lie deepest."""
@@ -135,8 +134,10 @@ class UpperSearch:
             self._shares_kept, self._stakes = len(points.shares), np.ones(0)
         self.solve(1e-3 * width, self._round_seconds / 10)
         bounds = points.bounds(np.arange(len(points.edges)))
-        flow = self._flows(bounds, width)
-        self._stakes = flow.sum(axis=1) * np.abs(points.q.max(axis=1) - points.notes.rows.low)
+        self._point_lows(self.roots)  # brings them up to date
+        gaps = np.abs(points.q.max(axis=1) - points.notes.rows.low)
+        flow = self._flows(bounds, gaps, width)
+        self._stakes = flow.sum(axis=1) * gaps
         notes, masses = points.edge_notes.rows, points.edges.rows.mass
         edge_flow = np.where(notes.action == NONE, 0, flow[notes.source, notes.action] * masses)
 
@@ -154,7 +155,7 @@ class UpperSearch:
         """
         problem, points = self.problem, self.points
         candidates = largest(self._stakes, min(20 * count, problem.batch_size))
-        groups, _, rows = points.beliefs_at(candidates, np.full(len(candidates), NONE))
+        groups, rows = points.own_beliefs(candidates)
         regions = groups % len(problem.regions)
         _, first, positions = np.unique(problem.fingerprints(regions, rows), return_index=True, return_inverse=True)
         stakes = np.bincount(positions, self._stakes[candidates], len(first))
@@ -205,17 +206,18 @@ class UpperSearch:
             scores = amounts * self._fresh_losses(candidates)
             best = largest(np.where(scores > threshold, scores, 0), count)
 
-    def _flows(self, bounds: Floats, width: float) -> Floats:
+    def _flows(self, bounds: Floats, gaps: Floats, width: float) -> Floats:
+        """By point and action, from the edges' bounds and the points' gaps."""
         points = self.points
         rules, edges = points.rules.rows, points.edges.rows
         choices = bounds.copy()
         flows.choose(choices, points.edge_notes.rows.low, _SOFTNESS)
         at_roots = points.q[self.roots]
-        flows.choose(at_roots, self._point_lows(self.roots), _SOFTNESS)
+        flows.choose(at_roots, points.notes.rows.low[self.roots], _SOFTNESS)
         waiting, flow = np.zeros(points.q.shape), np.zeros(points.q.shape)
         waiting[self.roots] = self.problem.root_masses[:, np.newaxis] * (at_roots + self._extra_flow)
         # A tiny flow still matters where the gap is large beside the width.
-        gaps = np.abs(points.q.max(axis=1) - points.notes.rows.low) + width / 100
+        gaps = gaps + width / 100
         whole = width * self.problem.root_masses.sum()
         order = self._deepest_first()[::-1].copy()
         least = whole / gaps / (100 * waiting.size)
@@ -307,25 +309,37 @@ class UpperSearch:
 
     def _promote(self, chosen: Ints, amounts: Floats, width: float) -> tuple[Ints, Floats]:
         """Give these edges points of their own. Returns the edges of those points' best actions, and their flows."""
+        points = self.points
+        targets, positions = np.unique(self._give_points(chosen), return_inverse=True)
+        point_flow = np.bincount(positions, amounts)  # several edges may lead to one belief
+
+        first_new_edge = len(points.edges)
+        self._expand_highest(targets, width)
+
+        rules, best_actions = points.rules.rows, points.q[targets].argmax(axis=1)
+        counts = rules.edge_count[targets, best_actions]
+        edges = spanned(rules.first_edge[targets, best_actions], counts)
+        has_missed_points = points.edge_notes.rows.solve_time[edges] < 0.95 * points.clock
+        self._seek_mixtures(edges[has_missed_points], width)
+        self._fresh_losses(np.arange(first_new_edge, len(points.edges)))
+        return edges, np.repeat(point_flow, counts) * points.edges.rows.mass[edges]
+
+    def _give_points(self, chosen: Ints) -> Ints:
+        """The point at each chosen edge's belief, which is made if there is none. The edge then rests on it."""
         points, notes = self.points, self.points.edge_notes.rows
         groups, _, rows = points.beliefs_at(notes.source[chosen], notes.branch[chosen])
         notes.promotions[chosen] += 1
         targets = points.find_or_add(groups, rows, take(points.edges.rows, chosen))
         points.point_at(chosen, targets)
-        targets, positions = np.unique(targets, return_inverse=True)
-        point_flow = np.bincount(positions, amounts)
+        return targets
 
-        # The highest action first, and then those that are still above it.
-        first, actions = len(points.edges), points.q[targets].argmax(axis=1)
-        is_bare = points.rules.rows.first_edge[targets, actions] == NONE
-        self._expand(targets[is_bare], actions[is_bare], width)
-        is_higher = points.q[targets] > points.q[targets, actions][:, np.newaxis]
+    def _expand_highest(self, targets: Ints, width: float) -> None:
+        """Back up each point's highest action. That lowers it, so then back up those that are left above it."""
+        points = self.points
+        highest = points.q[targets].argmax(axis=1)
+        is_bare = points.rules.rows.first_edge[targets, highest] == NONE
+        self._expand(targets[is_bare], highest[is_bare], width)
+
+        is_higher = points.q[targets] > points.q[targets, highest][:, np.newaxis]
         owners, actions = np.nonzero(is_higher & (points.rules.rows.first_edge[targets] == NONE))
         self._expand(targets[owners], actions, width)
-
-        rules, actions = points.rules.rows, points.q[targets].argmax(axis=1)
-        counts = rules.edge_count[targets, actions]
-        edges = spanned(rules.first_edge[targets, actions], counts)
-        self._seek_mixtures(edges[points.edge_notes.rows.solve_time[edges] < 0.95 * points.clock], width)
-        self._fresh_losses(np.arange(first, len(points.edges)))
-        return edges, np.repeat(point_flow, counts) * points.edges.rows.mass[edges]
