@@ -34,8 +34,10 @@ def _solve(rows):
         if pivot is None:
             return None
         rows[k], rows[pivot] = rows[pivot], rows[k]
-        rows[k] = [x / rows[k][k] for x in rows[k]]
-        rows = [row if i == k else [x - row[k] * y for x, y in zip(row, rows[k])] for i, row in enumerate(rows)]
+        rows[k] = [x / rows[k][k] if x else x for x in rows[k]]
+        for i, row in enumerate(rows):
+            if i != k and row[k]:
+                rows[i] = [x - row[k] * y if y else x for x, y in zip(row, rows[k])]
     return [row[-1] for row in rows]
 
 
@@ -44,7 +46,8 @@ def maximin(rows):
     n = len(rows[0])
     constraints = [[*row, -1, 0] for row in rows] + [[int(s == t) for t in range(n)] + [0, 0] for s in range(n)]
     vertices = (_solve([*tight, [1] * n + [0, 1]]) for tight in combinations(constraints, n))
-    return max(min(dot(row, x) for row in rows) for x in vertices if x and min(x[:n]) >= 0)
+    beliefs = {tuple(x[:n]) for x in vertices if x and min(x[:n]) >= 0}
+    return max(min(dot(row, belief) for row in rows) for belief in beliefs)
 
 
 def lead(vector, others):
