@@ -1,3 +1,4 @@
+import gc
 import json
 from types import SimpleNamespace
 
@@ -13,6 +14,29 @@ settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, max_examples=60, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("seeded")
+
+# A full collection scans all of SymPy, Numba and Matplotlib, so it is made rare. Young garbage goes as soon as ever.
+gc.set_threshold(*gc.get_threshold()[:2], 300)
+
+FILES_THAT_SEARCH = (
+    "test_bounds",
+    "test_cli",
+    "test_declarations",
+    "test_docs",
+    "test_goals",
+    "test_keeping",
+    "test_mid_sized",
+    "test_seeding",
+    "test_verify",
+)
+
+
+def pytest_collection_modifyitems(items):
+    """The files that use the point-based search come first, so that one worker is dealt them all.
+
+    It alone then compiles the search, which takes 20 seconds. The others find it in Numba's cache if they need it.
+    """
+    items.sort(key=lambda item: not item.path.name.startswith(FILES_THAT_SEARCH))
 
 
 @pytest.fixture

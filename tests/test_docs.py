@@ -63,6 +63,7 @@ def printed(notebook):
     ]
 
 
+@pytest.mark.end_to_end
 @pytest.mark.parametrize("path", sorted((ROOT / "notebooks").glob("*.ipynb")), ids=lambda path: path.stem)
 def test_notebooks_run_and_their_outputs_are_current(path, tmp_path, monkeypatch):
     monkeypatch.setenv("PATH", os.path.dirname(sys.executable), prepend=os.pathsep)

@@ -2,7 +2,7 @@ import json
 import os
 import sys
 import unittest
-from functools import partial
+from functools import cache, partial
 
 import float_solver
 import pytest
@@ -35,16 +35,18 @@ def test_a_correct_float_solver_passes_every_case():
     assert (report.passed, len(report.results)) == (True, len(testing.cases()))
 
 
+@pytest.mark.end_to_end
 @pytest.mark.parametrize("fault", KINDS)
 def test_each_fault_fails_the_suite_and_is_named(fault):
-    report = testing.run_suite(partial(float_solver.solve, fault=fault), only="finite", cause_time=60)
+    solver = cache(partial(float_solver.solve, fault=fault))
+    report = testing.run_suite(solver, only="finite", cause_time=60)
     assert not report.passed
     assert report.causes[0] == KINDS[fault]
     for result in report.failures:
         named = {cause.kind for cause in result.report.causes}
         assert KINDS[fault] in named or fault == "missing-vectors", result.case.name
         # Any other cause must truly reproduce the output: the solver with that fault must give the same function.
-        given = float_solver.solve(result.case.model, result.case.horizon, fault)[0]
+        given = solver(result.case.model, result.case.horizon)[0]
         for other in named - {KINDS[fault]}:
             assert other in ("missing-vectors",) or same_function(given, result.case, other), (result.case.name, other)
 
@@ -183,6 +185,7 @@ if model.values != "cost":
 """
 
 
+@pytest.mark.end_to_end
 def test_a_program_that_crashes_hangs_or_writes_nothing(cli, tmp_path):
     (tmp_path / "my solver.py").write_text(PROGRAM)
     command = sys.executable, "my solver.py", "{model}", "{output}", "-horizon", "{horizon}"

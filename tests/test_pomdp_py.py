@@ -31,6 +31,7 @@ def test_its_bundled_tiger():
     assert after["tiger-right"] == F(15, 85 * (10**9 - 1) + 15)
 
 
+@pytest.mark.end_to_end
 def test_its_recursive_value_conforms():
     def solver(model, horizon):
         bridge = to_pomdp_py(model)

@@ -117,6 +117,7 @@ def interrupt_from_line(first, again):
     return trace
 
 
+@pytest.mark.end_to_end
 @pytest.mark.parametrize("again", [False, True])
 def test_an_interrupt_at_any_line_leaves_nothing(scratch, monkeypatch, again):
     started = []

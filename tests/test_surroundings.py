@@ -60,14 +60,17 @@ def test_a_fault_of_our_own_is_no_verdict(cli, monkeypatch):
     assert (result.status, "internal error" in result.err, result.err.count("\n")) == (4, True, 1)
 
 
+@pytest.mark.end_to_end
 def test_without_numbas_compiler_the_exact_path_answers():
     assert run_python(PRUNING, env=os.environ | {"NUMBA_DISABLE_JIT": "1"}) == "True True False\n"
 
 
+@pytest.mark.end_to_end
 def test_without_numba_the_exact_path_answers():
     assert run_python("import sys; sys.modules['numba'] = None" + PRUNING) == "True True False\n"
 
 
+@pytest.mark.end_to_end
 def test_a_truncated_cache_is_made_anew(tmp_path):
     assert loading.FILTER.load()
     shutil.copytree(ROOT / "exactpomdp", tmp_path / "exactpomdp")
@@ -79,6 +82,7 @@ def test_a_truncated_cache_is_made_anew(tmp_path):
     assert run_python(PRUNING, cwd=tmp_path) == "True True True\n"
 
 
+@pytest.mark.end_to_end
 @linux
 def test_numpy_is_not_loaded_where_it_would_end_the_process(tmp_path):
     (tmp_path / "prune.py").write_text(PRUNING)

@@ -50,6 +50,7 @@ def test_a_process_pool(small_tasks):
     assert executor.tasks > 2
 
 
+@pytest.mark.end_to_end
 def test_a_dask_cluster(small_tasks):
     options = {"host": "127.0.0.1", "dashboard_address": None, "worker_dashboard_address": "127.0.0.1:0"}
     with (
@@ -85,6 +86,7 @@ print("numba" in sys.modules)
     assert run_python(script) == "False\n"
 
 
+@pytest.mark.end_to_end
 def test_the_filter_is_on_by_default_even_if_nothing_can_be_written(tmp_path):
     # A file in the place of each cache folder blocks it for root too.
     shutil.copytree(ROOT / "exactpomdp", tmp_path / "exactpomdp", ignore=shutil.ignore_patterns("__pycache__"))
