@@ -31,8 +31,12 @@ FILES_THAT_SEARCH = (
 )
 
 
+def pytest_configure(config):
+    config.addinivalue_line("markers", "end_to_end: a long check, which the README's command leaves to .ci/run")
+
+
 def pytest_collection_modifyitems(items):
-    """The files that use the point-based search come first, so that one worker is dealt them all.
+    """The files that use the point-based search come first, so that `--dist worksteal` deals them to one worker.
 
     It alone then compiles the search, which takes 20 seconds. The others find it in Numba's cache if they need it.
     """
