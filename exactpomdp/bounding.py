@@ -10,21 +10,23 @@ from collections.abc import Callable
 from concurrent.futures import Executor
 from contextlib import nullcontext, suppress
 from fractions import Fraction
-from typing import Any
+from typing import Any, NamedTuple
 
 from exactpomdp import clock, provers, solving
 from exactpomdp.errors import InputError, LimitError, TimeLimitError, TooLargeError, UnprovedError
 from exactpomdp.geometry import workers
-from exactpomdp.model.objective import read_count, read_objective
+from exactpomdp.model.mdp import MDP
+from exactpomdp.model.objective import Total, read_count, read_objective
 from exactpomdp.model.pomdp import POMDP, require_numeric_pomdp
-from exactpomdp.rational import ONE, ZERO, Bounds, approximate
+from exactpomdp.rational import ONE, ZERO, Bounds
 from exactpomdp.solvers.crude_bounds import crude_bounds
 from exactpomdp.solvers.exact.closure import closed_bounds
 from exactpomdp.solvers.point_based import loading
 from exactpomdp.solvers.point_based.loading import Hint
 from exactpomdp.solvers.stopping import Interrupted
+from exactpomdp.solvers.undiscounted.results import bound_total
 from exactpomdp.starting import read_hint
-from exactpomdp.values.proved_bounds import Evidence, Milestone, Proofs, ProvedBounds, digits_to_tell_apart
+from exactpomdp.values.proved_bounds import Evidence, Milestone, Proofs, ProvedBounds
 from exactpomdp.values.solutions import FiniteSolution, InfiniteSolution, Status
 from exactpomdp.verification.options import read_amount
 
@@ -37,7 +39,7 @@ _FINEST = Fraction(1, 10**30)  # of the largest reward
 
 
 def bounds(
-    model: POMDP,
+    model: POMDP | MDP,
     horizon: int | None = None,
     *,
     belief: Any = None,
@@ -54,40 +56,75 @@ def bounds(
     `start_from` is an earlier result, or a file, vectors or graph such as `verify` takes. It is only a hint.
     Ctrl-C raises `Interrupted`, whose `solution` holds the bounds so far.
     """
+    model = model.observed() if isinstance(model, MDP) else model
     require_numeric_pomdp(model, "bounding")
     if progress is not None and not callable(progress):
         raise InputError("progress must be a function of a message, such as print")
     with clock.time_limit(time_limit):
-        run = Run(model if belief is None else model.with_start(belief), horizon, gap, start_from, progress)
+        run = new_run(model if belief is None else model.with_start(belief), horizon, gap, start_from, progress)
         return run.finish(jobs, executor)
 
 
-class Run:
+def new_run(
+    model: POMDP,
+    horizon: int | None,
+    gap: Any,
+    start_from: Any,
+    progress: Callable[[str], None] | None,
+    will_write: bool = False,
+    began: float | None = None,
+) -> "Run | TotalRun":
     """One run, within the time limit that is in force. With `will_write`, it leaves time to write a certificate."""
+    horizon, widest = None if horizon is None else read_count(horizon, "the horizon"), read_amount(gap, "gap")
+    with clock.unlimited():  # there is no result without these, and each is linear in its input
+        objective = read_objective(model, horizon)
+        if not loading.is_within_limit(model.dynamics, horizon):
+            limit = f"{loading.MAX_CELLS:,}"
+            raise TooLargeError(f"the horizon times the states times the actions is past the limit of {limit}")
+        hint = Hint() if start_from is None else read_hint(model, horizon, start_from)
+    if isinstance(objective, Total):
+        return TotalRun(model, widest, hint, progress, will_write, began)
+    return Run(model, horizon, widest, hint, progress, will_write, began)
+
+
+class TotalRun(NamedTuple):
+    """For the infinite horizon without a discount."""
+
+    model: POMDP
+    gap: Fraction | None
+    hint: Hint
+    progress: Callable[[str], None] | None
+    will_write: bool
+    began: float | None
+
+    def finish(self, jobs: int, executor: Executor | None) -> ProvedBounds:
+        with nullcontext(executor) if executor else workers.pool(jobs, floats=True) as pool:
+            return bound_total(self.model, self.gap, self.hint, self.progress, pool, self.will_write, self.began)
+
+    def certificate_text(self, result: ProvedBounds) -> str:
+        return provers.certificate_text(result)
+
+
+class Run:
+    """For a finite horizon, or with a discount."""
 
     def __init__(
         self,
         model: POMDP,
         horizon: int | None,
-        gap: Any,
-        start_from: Any,
+        gap: Fraction | None,
+        hint: Hint,
         progress: Callable[[str], None] | None,
-        will_write: bool = False,
-        began: float | None = None,
+        will_write: bool,
+        began: float | None,
     ) -> None:
         self._began = time.monotonic() if began is None else began
         self._model, self._progress, self._will_write = model, progress, will_write
-        self._horizon = None if horizon is None else read_count(horizon, "the horizon")
-        self._gap = read_amount(gap, "gap")
+        self._horizon, self._gap, self._hint = horizon, gap, hint
         self._history: list[Milestone] = []
         self._certificates: list[tuple[Evidence, str]] = []
         self._seconds_to_write = 0.0
         with clock.unlimited():  # there is no result without these, and each is linear in its input
-            read_objective(model, self._horizon)
-            if not loading.is_within_limit(model.dynamics, self._horizon):
-                limit = f"{loading.MAX_CELLS:,}"
-                raise TooLargeError(f"the horizon times the states times the actions is past the limit of {limit}")
-            self._hint = Hint() if start_from is None else read_hint(model, self._horizon, start_from)
             self._parts = list(model.parts(model.sparse_belief()).values())
             # Proofs at one belief know no terminal values, so a goal pays on arrival, and the start counts by itself.
             self._dynamics = model.dynamics.paying_on_arrival(model.paying_states)
@@ -117,8 +154,7 @@ class Run:
     def _note(self, interval: Bounds) -> None:
         self._history.append(Milestone(self._seconds, *interval))
         if self._progress:
-            width = approximate(self._width, 3, "ROUND_UP")
-            self._progress(f"{interval.describe(digits_to_tell_apart(*interval))}, width {width}")
+            self._progress(self._history[-1].describe())
 
     def _offer(self, evidence: Evidence) -> None:
         """Neither bound ever gets worse."""

@@ -2,26 +2,33 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Executor
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from fractions import Fraction
 from typing import Any, TypeAlias, TypedDict, Unpack, overload
 
 from exactpomdp import clock, symbolic
-from exactpomdp.errors import InputError, TimeLimitError, expect
+from exactpomdp.errors import InputError, LimitError, TimeLimitError, expect
 from exactpomdp.geometry import Geometry, workers
 from exactpomdp.model.mdp import MDP
-from exactpomdp.model.objective import Discounted, Finite, read_count, read_finite, read_objective
+from exactpomdp.model.objective import Finite, Total, read_count, read_finite, read_objective
 from exactpomdp.model.pomdp import POMDP, require_numeric_pomdp
+from exactpomdp.policy.graph import PlanGraph
 from exactpomdp.rational import Vector, clip
 from exactpomdp.solvers import mdp, simple_bounds, stopping
 from exactpomdp.solvers.exact import finite, infinite
+from exactpomdp.solvers.point_based.loading import Hint
+from exactpomdp.solvers.undiscounted import everywhere, results
+from exactpomdp.values.bounds import RaisedEnvelope
 from exactpomdp.values.mdp_solution import MDPSolution
+from exactpomdp.values.proved_bounds import ProvedBounds
 from exactpomdp.values.solutions import FiniteSolution, InfiniteSolution, Status
 from exactpomdp.values.stage import Stage
 from exactpomdp.values.vectors import VectorSet
 
 Progress: TypeAlias = Callable[[str], None] | None
 METHODS = ("auto", *finite.BACKUPS)
+# Seconds without a discount: for the whole value function, and then for the exact value once the bounds are close.
+_FOR_EVERY_BELIEF, _FOR_THE_OPTIMUM = 10.0, 3.0
 
 
 class Options(TypedDict, total=False):
@@ -38,11 +45,13 @@ class Options(TypedDict, total=False):
 @overload
 def solve(model: POMDP, horizon: int, **options: Unpack[Options]) -> FiniteSolution: ...
 @overload
-def solve(model: POMDP, horizon: None = None, **options: Unpack[Options]) -> InfiniteSolution: ...
+def solve(model: POMDP, horizon: None = None, **options: Unpack[Options]) -> InfiniteSolution | ProvedBounds: ...
 @overload
 def solve(model: MDP, horizon: int | None = None, **options: Unpack[Options]) -> MDPSolution: ...
 @overload
-def solve(model: POMDP | MDP, horizon: int | None, **options: Unpack[Options]) -> stopping.AnySolution: ...
+def solve(
+    model: POMDP | MDP, horizon: int | None, **options: Unpack[Options]
+) -> stopping.AnySolution | ProvedBounds: ...
 def solve(
     model: POMDP | MDP,
     horizon: int | None = None,
@@ -55,9 +64,10 @@ def solve(
     executor: Executor | None = None,
     floats: bool = True,
     progress: Progress = None,
-) -> stopping.AnySolution:
-    """The optimal value function for `horizon` steps, or the discounted infinite one without it.
+) -> stopping.AnySolution | ProvedBounds:
+    """The optimal value function for `horizon` steps, or the infinite-horizon one without it.
 
+    With neither a horizon nor a discount, that function is often out of reach. The result is then that of `bounds`.
     `terminal` is one vector or several. `epsilon` is the widest that infinite-horizon bounds may be.
     At `time_limit` seconds the result has the status "stopped". Ctrl-C raises `Interrupted`, and a limit on size
     or memory raises a `LimitError`; each carries such a result as its `solution`.
@@ -88,6 +98,12 @@ def solve(
         with nullcontext(executor) if executor else workers.pool(jobs, floats) as pool:
             geometry = Geometry(floats, pool)
             if horizon is None:
+                if not finite.prunes(method):
+                    raise InputError("the exhaustive method needs a horizon")
+                with clock.grace():
+                    is_total = isinstance(read_objective(model, None), Total)
+                if is_total:
+                    return _solve_total(model, widest, method, geometry, progress)
                 return _solve_discounted(model, widest, method, geometry, progress)
             with clock.grace():
                 objective = read_finite(model, horizon, terminal)
@@ -123,17 +139,24 @@ def _solve_finite(
 def _solve_discounted(
     model: POMDP, epsilon: Fraction, method: str, geometry: Geometry, progress: Progress
 ) -> InfiniteSolution:
-    if not finite.prunes(method):
-        raise InputError("the exhaustive method needs a horizon")
-    with clock.grace():
-        Discounted().require(model.dynamics)
-
     def result(best: infinite.Round, is_finished: bool) -> InfiniteSolution:
         status: Status = "bounded" if best.upper.offset <= epsilon else "stopped"
         return InfiniteSolution(model, "optimal" if best.is_optimal else status, best.lower, best.upper)
 
     rounds = infinite.rounds(model.dynamics, epsilon, geometry, backup=finite.BACKUPS[method], progress=progress)
     return stopping.run(rounds, None, result)
+
+
+def _solve_total(
+    model: POMDP, epsilon: Fraction, method: str, geometry: Geometry, progress: Progress
+) -> InfiniteSolution | ProvedBounds:
+    try:
+        with suppress(LimitError, MemoryError), clock.time_limit(min(_FOR_EVERY_BELIEF, clock.remaining() / 2)):
+            if everywhere.can_try(model) and (lower := everywhere.optimum(model, geometry, finite.BACKUPS[method])):
+                return InfiniteSolution(model, "optimal", lower, RaisedEnvelope(lower.envelope))
+    except KeyboardInterrupt:
+        raise stopping.Interrupted(results.unknown(model)) from None
+    return results.bound_total(model, epsilon, Hint(), progress, executor=None, least_seconds=_FOR_THE_OPTIMUM)
 
 
 def exhaustive(model: POMDP, horizon: int, *, terminal: Any = None) -> tuple[Sequence[Vector], ...]:
@@ -147,7 +170,10 @@ def exhaustive(model: POMDP, horizon: int, *, terminal: Any = None) -> tuple[Seq
 def qmdp_bound(model: POMDP, *, horizon: int | None = None, terminal: Any = None) -> tuple[Vector, ...]:
     """One vector for each action, whose envelope is an upper bound: the state is revealed after one step."""
     require_numeric_pomdp(model, "the QMDP bound")
-    return simple_bounds.qmdp(model.dynamics, read_objective(model, horizon, terminal)).vectors
+    objective = read_objective(model, horizon, terminal)
+    if isinstance(objective, Total):
+        return mdp.policy_iteration(MDP.underlying(model)).q
+    return simple_bounds.qmdp(model.dynamics, objective).vectors
 
 
 def blind_bound(model: POMDP, *, horizon: int | None = None, terminal: Any = None) -> tuple[Vector, ...]:
@@ -155,7 +181,10 @@ def blind_bound(model: POMDP, *, horizon: int | None = None, terminal: Any = Non
     expect(model, POMDP, "a POMDP")
     if model.parameters:
         return symbolic.blind_bound(model, horizon, terminal)
-    return simple_bounds.blind(model.dynamics, read_objective(model, horizon, terminal)).vectors
+    objective = read_objective(model, horizon, terminal)
+    if isinstance(objective, Total):
+        return PlanGraph(model, [(a, a) for a in range(len(model.actions))]).vectors
+    return simple_bounds.blind(model.dynamics, objective).vectors
 
 
 def solve_whole(model: POMDP, horizon: int, **options: Unpack[Options]) -> FiniteSolution:

@@ -2,16 +2,21 @@
 
 import os
 import re
+from functools import cache
 from typing import Any
 
 from exactpomdp.checker import kernel, verdict
 from exactpomdp.errors import FormatError, InputError
 from exactpomdp.files import read_text
 from exactpomdp.model.pomdp import POMDP
+from exactpomdp.policy.plan import Plan
+from exactpomdp.policy.walk import Step
 from exactpomdp.solvers.point_based.loading import Hint
+from exactpomdp.solvers.undiscounted.supports import arrivals
 from exactpomdp.values.proofs import Mixture, Node, Point, PointProof, PolicyProof
 from exactpomdp.values.proved_bounds import Proofs, ProvedBounds
 from exactpomdp.values.sheets import Sheet
+from exactpomdp.values.total_proofs import TotalNode, TotalPoint, TotalPoints, TotalPolicy, TotalProofs
 from exactpomdp.values.vectors import VectorSet
 from exactpomdp.verification.reading import read_output
 
@@ -20,6 +25,8 @@ def read_hint(model: POMDP, horizon: int | None, given: Any) -> Hint:
     if isinstance(given, ProvedBounds):
         if (given.model, given.horizon) != (model, horizon):
             raise InputError("the bounds to start from are for another model, belief or horizon")
+        if isinstance(given.evidence, TotalProofs):
+            return Hint(totals=given.evidence)
         if isinstance(given.evidence, Proofs):
             hint = Hint(policy=given.evidence.policy, points=given.evidence.points)
         else:
@@ -46,6 +53,10 @@ def _from_certificate(model: POMDP, horizon: int | None, text: str, source: str)
 
     hint = Hint()
     for claim in certificate.claims:
+        if isinstance(claim, kernel.TotalAtBelief | kernel.TotalOptimum):
+            if horizon is not None:
+                raise FormatError("its bounds are for the infinite horizon", source)
+            hint = _with_total(hint, model, claim)
         if isinstance(claim, kernel.LowerBound):
             hint = hint._replace(sheets=[Sheet(tuple(range(len(model.states))), VectorSet.of(claim.vectors))])
         is_exact = isinstance(claim, kernel.UpperBound) and horizon is None and claim.width == 0
@@ -62,6 +73,27 @@ def _from_certificate(model: POMDP, horizon: int | None, text: str, source: str)
             hint = hint._replace(points=_point_proof(claim))
     if hint.policy is not None and hint.points is not None and hint.policy.value == hint.points.value:
         return hint._replace(was_optimal=True)
+    return hint
+
+
+def _with_total(hint: Hint, model: POMDP, claim: kernel.TotalAtBelief | kernel.TotalOptimum) -> Hint:
+    """An infinite value is quick to find again."""
+    if isinstance(claim, kernel.TotalOptimum):
+        return hint._replace(plans=[Plan(action, tuple(successors)) for action, successors in claim.plans])
+    if claim.problem.belief != model.start_row:
+        return hint
+    if isinstance(claim, kernel.TotalLower):
+        observations = cache(lambda k, a: list(arrivals(model.live, claim.graph.supports[k], a)))
+        nodes = []
+        for k, action, successors, _ in claim.graph.nodes:
+            nodes.append(TotalNode(Step(action, dict(zip(observations(k, action), successors))), (), ()))
+        return hint._replace(totals=hint.totals._replace(policy=TotalPolicy(claim.value, 1, nodes, claim.first)))
+    if isinstance(claim, kernel.TotalUpper):
+        points = []
+        for states, weights, value, sequels in claim.points:
+            moves = {a: dict(zip(*sequel)) for a, sequel in enumerate(sequels) if isinstance(sequel, kernel.Onward)}
+            points.append(TotalPoint(tuple(states), tuple(weights), value, moves))
+        return hint._replace(totals=hint.totals._replace(points=TotalPoints(claim.value, points, claim.first, [])))
     return hint
 
 

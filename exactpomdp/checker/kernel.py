@@ -351,7 +351,8 @@ class TotalMinusInfinity(NamedTuple):
     where: str
     problem: Problem
     layers: list[list[LostSet]]
-    first: int  # a lost set
+    first: int | list[int | None]  # a lost set; or, with points, a point or none for each part of the belief
+    points: list[TotalPoint]  # they bound the model with no rewards
 
 
 class TotalPlusInfinity(NamedTuple):
@@ -896,10 +897,15 @@ def read_total_upper(item: object, model: Model, where: str) -> TotalUpper:
 
 def read_total_minus_infinity(item: object, model: Model, where: str) -> TotalMinusInfinity:
     _, belief, proof = read_fields(item, "kind belief proof", where)
+    if isinstance(proof, dict) and "points" in proof:
+        _, problem, _, points, first_points, layers = read_total_upper(
+            {"kind": None, "belief": belief, "value": "0", "proof": proof}, model, where
+        )
+        return TotalMinusInfinity(where, problem, layers, first_points, points)
     lost, written_first = read_fields(proof, "lost first", f"{where}.proof")
     layers = read_layers(lost, model, f"{where}.proof.lost")
     first = read_index_below(written_first, sum(map(len, layers)), f"{where}.proof.first")
-    return TotalMinusInfinity(where, read_problem(None, belief, model, where), layers, first)
+    return TotalMinusInfinity(where, read_problem(None, belief, model, where), layers, first, points=[])
 
 
 def read_total_plus_infinity(item: object, model: Model, where: str) -> TotalPlusInfinity:
@@ -2329,33 +2335,53 @@ def prove_total_lower(claim: TotalLower, model: Model, cut: Cut) -> None:
     require(claim.value <= earned, f"{claim.where}.value", "it is above what the first nodes earn")
 
 
+def bound_from_points(
+    claim: TotalUpper | TotalMinusInfinity, first: list[int | None], model: Model, cut: Cut, rewards: list[Vector]
+) -> Fraction:
+    """Checks the points, with these rewards in their backups. Returns their bound at the belief's live weights."""
+    lost = rule_lost(cut, claim.layers, claim.where)
+    points = TotalPoints(claim.points, len(model.states))
+    backed_up = cut._replace(dynamics=cut.dynamics._replace(rewards=rewards))
+    for j, point in enumerate(claim.points):
+        rule_total_point(backed_up, points, point, lost, f"{claim.where}, point {j}")
+    rule_point_loops(cut, points, claim.where)
+
+    parts, here = split_belief(model, claim.problem.belief), f"{claim.where}.proof.first"
+    require_one_each(first, len(parts), here)
+    belief_unit = common_denominator(p for _, p in claim.problem.belief)
+    bound = Fraction(0)
+    for part, k in zip(parts, first, strict=True):
+        numerator, denominator = rule_split(points, live_weights(cut, part, belief_unit), k, here)
+        bound += Fraction(numerator, denominator * points.unit * belief_unit)
+    return bound
+
+
 def prove_total_upper(claim: TotalUpper, model: Model, cut: Cut) -> None:
     """The splits make the points a finite MDP, which can imitate every policy whose total is not minus infinity.
 
     A point's value is at least what is earned there in n steps, plus the expected value of the point after them. By the
     loop rule, or because the policy ends, that last term is not negative in the limit.
     """
-    lost = rule_lost(cut, claim.layers, claim.where)
-    points = TotalPoints(claim.points, len(model.states))
-    for j, point in enumerate(claim.points):
-        rule_total_point(cut, points, point, lost, f"{claim.where}, point {j}")
-    rule_point_loops(cut, points, claim.where)
-
-    parts, here = split_belief(model, claim.problem.belief), f"{claim.where}.proof.first"
-    require_one_each(claim.first, len(parts), here)
-    belief_unit = common_denominator(p for _, p in claim.problem.belief)
-    bound = already_won(model, claim.problem.belief)
-    for part, k in zip(parts, claim.first, strict=True):
-        numerator, denominator = rule_split(points, live_weights(cut, part, belief_unit), k, here)
-        bound += Fraction(numerator, denominator * points.unit * belief_unit)
-    require(claim.value >= bound, f"{claim.where}.value", "it is below the bound that the first points give")
+    bound = bound_from_points(claim, claim.first, model, cut, cut.dynamics.rewards)
+    is_above = claim.value >= already_won(model, claim.problem.belief) + bound
+    require(is_above, f"{claim.where}.value", "it is below the bound that the first points give")
 
 
 def prove_total_minus_infinity(claim: TotalMinusInfinity, model: Model, cut: Cut) -> None:
-    """One part of the belief is worth minus infinity, and no other can gain anything."""
+    """One part of the belief is worth minus infinity, and no other can gain anything.
+
+    Or the points bound the total below 0 even with no rewards in their backups. No true reward is positive, so every
+    positive multiple of their values is a bound as in `prove_total_upper`.
+    """
+    here = f"{claim.where}.proof.first"
+    if isinstance(claim.first, list):
+        require(not cut.has_gains, claim.where, "it needs rewards that are never positive")
+        no_rewards: list[Vector] = [(0,) * len(model.states)] * len(model.actions)
+        require(bound_from_points(claim, claim.first, model, cut, no_rewards) < 0, here, "the bound is not below 0")
+        return
     states = set(rule_lost(cut, claim.layers, claim.where)[claim.first].states)
     is_within = any(states <= {s for s, _ in part} for part in split_belief(model, claim.problem.belief))
-    require(is_within, f"{claim.where}.proof.first", "the lost set is not within one part of the belief")
+    require(is_within, here, "the lost set is not within one part of the belief")
 
 
 def prove_total_plus_infinity(claim: TotalPlusInfinity, model: Model, cut: Cut) -> None:
@@ -2572,6 +2598,8 @@ def describe_infinity(claim: TotalMinusInfinity | TotalPlusInfinity, model: Mode
     if isinstance(claim, TotalPlusInfinity):
         return f"A policy that can come to a graph of {len(claim.graph.nodes)} nodes earns without end from {belief}."
     evidence = f"{sum(map(len, claim.layers))} lost sets of states show that"
+    if claim.points:
+        evidence = f"{len(claim.points)} points show that"
     if model.has_cost_goal:
         return f"{evidence} no policy surely reaches the goal from {belief}."
     return f"{evidence} every policy loses without end from {belief}."

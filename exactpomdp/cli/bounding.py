@@ -4,12 +4,13 @@ import time
 from argparse import Namespace
 
 from exactpomdp import clock, provers
-from exactpomdp.bounding import Run
+from exactpomdp.bounding import Run, TotalRun, new_run
 from exactpomdp.cli import console, inputs
 from exactpomdp.cli.outputs import BoundsFiles, check_outputs
 from exactpomdp.cli.progress import Progress
 from exactpomdp.files import write_atomically
 from exactpomdp.interrupts import Interrupts
+from exactpomdp.model.objective import is_undiscounted
 from exactpomdp.solvers.point_based import loading
 from exactpomdp.solvers.stopping import Interrupted
 from exactpomdp.values.proved_bounds import ProvedBounds
@@ -22,7 +23,8 @@ def bounds(options: Namespace) -> int:
     with clock.time_limit(max(options.time_limit - _START_AND_EXIT, 0.9 * options.time_limit)):
         with clock.unlimited():  # there are bounds to give, however late the model is read
             model = inputs.load_pomdp_at_belief(options)
-        files = None if options.output is None else BoundsFiles(options.output, options.force)
+            is_total = options.horizon is None and is_undiscounted(model)
+        files = None if options.output is None else BoundsFiles(options.output, is_total, options.force)
         will_write = files is not None or options.certificate is not None
         if will_write:
             provers.check_size(model)
@@ -37,7 +39,7 @@ def bounds(options: Namespace) -> int:
         with interrupts.held():
             try:
                 with Progress("starting") as progress, interrupts.allowed():
-                    run = Run(model, options.horizon, options.gap, options.start_from, progress, will_write, began)
+                    run = new_run(model, options.horizon, options.gap, options.start_from, progress, will_write, began)
                     result = run.finish(options.jobs, executor=None)
                 cause = "the time limit was reached before the gap"
             except Interrupted as interruption:
@@ -53,7 +55,7 @@ def bounds(options: Namespace) -> int:
     return console.LIMIT if result.status == "stopped" else console.DONE
 
 
-def _save(options: Namespace, run: Run, result: ProvedBounds, files: BoundsFiles | None) -> None:
+def _save(options: Namespace, run: Run | TotalRun, result: ProvedBounds, files: BoundsFiles | None) -> None:
     with clock.unlimited():
         certificate = run.certificate_text(result)
         if options.certificate is not None:

@@ -66,14 +66,15 @@ def _read_model(options: Namespace) -> POMDP | MDP:
 def load_pomdp(options: Namespace) -> POMDP:
     model = load_model(options)
     if isinstance(model, MDP):
-        message = f"this is an MDP ({why_an_mdp(model)}), which only show and solve take"
+        message = f"this is an MDP ({why_an_mdp(model)}), which only show, solve and bounds take"
         raise FormatError(message, options.model)
     return model
 
 
 def load_pomdp_at_belief(options: Namespace) -> POMDP:
-    """The model, started at --belief if that is given."""
-    model = load_pomdp(options)
+    """The model, started at --belief if that is given. An MDP becomes a POMDP whose state is observed."""
+    model = load_model(options)
+    model = model.observed() if isinstance(model, MDP) else model
     return model if options.belief is None else model.with_start(read_belief(options.belief, model))
 
 

@@ -16,7 +16,7 @@ from exactpomdp.formats import saved_bounds, stored
 from exactpomdp.formats.alpha import alpha_text
 from exactpomdp.formats.pg import pg_text
 from exactpomdp.provers.claims import model_digest
-from exactpomdp.rational import Bounds
+from exactpomdp.rational import Bounds, is_infinite
 from exactpomdp.solvers.stopping import AnySolution
 from exactpomdp.values.mdp_solution import MDPSolution
 from exactpomdp.values.proved_bounds import ProvedBounds
@@ -57,6 +57,7 @@ class _PrefixFiles:
         self._prefix = prefix
         self._suffixes = (".json", *companions)
         self._force = force
+        self._were_there = list(filter(os.path.exists, self.paths))
 
     @property
     def paths(self) -> list[str]:
@@ -104,6 +105,10 @@ class _PrefixFiles:
         _write(f"{self._prefix}-{word}-{number}", contents, force=False)
         notice(f"{reason}: this run is in {self._prefix}-{word}-{number}.json")
 
+    def _why_kept(self, stranger: str) -> str:
+        cause = "holds another kind of result" if stranger in self._were_there else "appeared during this run"
+        return f"{stranger} {cause} and is kept"
+
     def _keep_earlier(self) -> None:
         notice(f"{self._prefix}.json already holds at least as much as this run found, so it is kept")
 
@@ -133,7 +138,7 @@ class SolutionFiles(_PrefixFiles):
         saved = self._prefix + ".json"
         contents = {".json": stored.solution_text(solution).encode(), **_companion_contents(solution)}
         if stranger := self._stranger():
-            self._write_beside(contents, "new", f"{stranger} appeared during this run and is kept")
+            self._write_beside(contents, "new", self._why_kept(stranger))
             return
         try:
             with clock.time_limit(_SECONDS_TO_COMPARE):
@@ -153,26 +158,28 @@ class BoundsFiles(_PrefixFiles):
     command = "bounds"
     format_name = saved_bounds.FORMAT
 
-    def __init__(self, prefix: str, force: bool) -> None:
-        super().__init__(prefix, tuple(_COMPANIONS), force)
+    def __init__(self, prefix: str, is_total: bool, force: bool) -> None:
+        """Without a discount, vectors are no policy, since the best one's action can loop for ever."""
+        super().__init__(prefix, (".pg",) if is_total else tuple(_COMPANIONS), force)
 
     def save(self, result: ProvedBounds, certificate: str) -> None:
         """Without --force, only closer bounds on the same problem replace earlier ones."""
         saved, problem = self._prefix + ".json", f"{model_digest(result.model)}h{result.horizon}"
         contents = {
             ".json": saved_bounds.bounds_text(result, problem, certificate).encode(),
-            ".alpha": saved_bounds.bounds_alpha_text(result).encode(),
             ".pg": pg_text(result.graph).encode(),
         }
+        if ".alpha" in self._suffixes:
+            contents[".alpha"] = saved_bounds.bounds_alpha_text(result).encode()
         if stranger := self._stranger():
-            self._write_beside(contents, "new", f"{stranger} appeared during this run and is kept")
+            self._write_beside(contents, "new", self._why_kept(stranger))
             return
         earlier = None if self._force or not os.path.exists(saved) else saved_bounds.read_head(read_text(saved))
         if earlier is not None and earlier.problem != problem:
             self._write_beside(contents, "new", f"{saved} holds the bounds of another problem and is kept")
         elif earlier is not None and _each_has_a_better_side(result.interval, earlier.bounds):
             self._write_beside(contents, "new", f"{saved} holds one bound that is better than this run's, and is kept")
-        elif earlier is None or result.width <= earlier.bounds.upper - earlier.bounds.lower:
+        elif earlier is None or result.width <= earlier.bounds.width:
             _write(self._prefix, contents, self._force)
         else:
             self._keep_earlier()
@@ -180,8 +187,10 @@ class BoundsFiles(_PrefixFiles):
 
 def _each_has_a_better_side(new: Bounds, earlier: Bounds) -> bool:
     """By more than a hundredth of the lesser width, since proving a saved bound again can cost it a few last digits."""
+    if is_infinite(new.width) or is_infinite(earlier.width):
+        return (new.lower > earlier.lower) == (new.upper > earlier.upper) and new.upper != earlier.upper
     gains = new.lower - earlier.lower, earlier.upper - new.upper
-    margin = min(new.upper - new.lower, earlier.upper - earlier.lower) / 100
+    margin = min(new.width, earlier.width) / 100
     return min(gains) < -margin and max(gains) > margin
 
 
@@ -224,4 +233,4 @@ def _goes_further(new: AnySolution, earlier: AnySolution) -> bool:
     if new.horizon is not None and earlier.horizon is not None:
         return new.horizon > earlier.horizon
     new_bounds, earlier_bounds = new.bounds(), earlier.bounds()
-    return new_bounds.upper - new_bounds.lower < earlier_bounds.upper - earlier_bounds.lower
+    return new_bounds.width < earlier_bounds.width

@@ -1,10 +1,11 @@
 """The commands show, solve and value."""
 
+import os
 from argparse import Namespace
 
 from exactpomdp import clock, provers, solving
 from exactpomdp.cli import console, inputs
-from exactpomdp.cli.outputs import SolutionFiles, check_outputs
+from exactpomdp.cli.outputs import BoundsFiles, SolutionFiles, check_outputs
 from exactpomdp.cli.progress import Progress, solving_progress
 from exactpomdp.errors import InputError, LimitError, TimeLimitError
 from exactpomdp.files import write_atomically
@@ -12,6 +13,7 @@ from exactpomdp.formats.summary import model_summary, solution_summary
 from exactpomdp.interrupts import Interrupts
 from exactpomdp.model.description import as_spoken, describe_model, value_word
 from exactpomdp.model.mdp import MDP
+from exactpomdp.model.objective import is_undiscounted
 from exactpomdp.model.pomdp import POMDP
 from exactpomdp.rational import Vector, pretty, text
 from exactpomdp.render.document import Document
@@ -19,6 +21,8 @@ from exactpomdp.solvers.exact import recursion
 from exactpomdp.solvers.stopping import AnySolution, Interrupted, UnfinishedError
 from exactpomdp.values.description import describe_mdp_solution, describe_solution
 from exactpomdp.values.mdp_solution import MDPSolution
+from exactpomdp.values.proved_bounds import ProvedBounds
+from exactpomdp.values.total_proofs import TotalProofs
 
 
 def show(options: Namespace) -> int:
@@ -40,6 +44,10 @@ def solve(options: Namespace) -> int:
             is_done = _prove(options, solution)
 
     def describe() -> Document:
+        if isinstance(solution, ProvedBounds):
+            document = solution.describe()
+            document.say("This is for the start belief alone: the value function was not found at every belief.")
+            return document
         return describe_mdp_solution(solution) if isinstance(solution, MDPSolution) else describe_solution(solution)
 
     console.emit(options, lambda: solution_summary(solution), describe)
@@ -49,17 +57,31 @@ def solve(options: Namespace) -> int:
 def _check_before_solving(options: Namespace, model: POMDP | MDP) -> SolutionFiles | None:
     if options.certificate is not None:
         if isinstance(model, MDP):
-            raise InputError("only a POMDP's solution has a certificate, and this model is an MDP")
+            raise InputError("only a POMDP's solution has a certificate, and this model is an MDP: use bounds for one")
         provers.check_size(model)
     files = None if options.output is None else SolutionFiles(options.output, isinstance(model, MDP), options.force)
     paths = [] if files is None else files.paths
     check_outputs([*paths, options.certificate], [options.model, options.terminal_values], options.force)
-    if files is not None:
+    # Without a discount, an earlier run may have saved bounds.
+    may_be_bounds = isinstance(model, POMDP) and options.horizon is None and is_undiscounted(model)
+    if files is not None and not (may_be_bounds and _holds_own_bounds(options)):
         files.refuse_strangers()
     return files
 
 
-def _solve_and_save(options: Namespace, model: POMDP | MDP, files: SolutionFiles | None) -> AnySolution:
+def _holds_own_bounds(options: Namespace) -> bool:
+    files = BoundsFiles(options.output, is_total=True, force=False)
+    return os.path.exists(files.paths[0]) and not files.strangers()
+
+
+def _save(options: Namespace, solution: AnySolution | ProvedBounds, files: SolutionFiles) -> None:
+    if not isinstance(solution, ProvedBounds):
+        files.save(solution)
+    elif solution.evidence != TotalProofs(None, None):
+        BoundsFiles(options.output, True, options.force).save(solution, provers.certificate_text(solution))
+
+
+def _solve_and_save(options: Namespace, model: POMDP | MDP, files: SolutionFiles | None) -> AnySolution | ProvedBounds:
     """However the solver is stopped, what it finished is saved."""
     terminal = inputs.load_terminal(options, model)
     interrupts = Interrupts()
@@ -77,13 +99,15 @@ def _solve_and_save(options: Namespace, model: POMDP | MDP, files: SolutionFiles
                     floats=not options.no_floats,
                     progress=progress,
                 )
+            if isinstance(solution, ProvedBounds):
+                cause = "the bounds did not come within epsilon in the time and memory allowed"
         except Interrupted as interruption:
             solution, cause = interruption.solution, "interrupted"
         except UnfinishedError as error:
             solution, cause, is_error = error.solution, str(error), True
         if files is not None:
             with clock.unlimited():
-                files.save(solution)
+                _save(options, solution, files)
         if solution.status == "stopped":
             reached = f"after horizon {solution.horizon} of {options.horizon}"
             if solution.horizon is None:
@@ -94,8 +118,12 @@ def _solve_and_save(options: Namespace, model: POMDP | MDP, files: SolutionFiles
     return solution
 
 
-def _prove(options: Namespace, solution: AnySolution) -> bool:
+def _prove(options: Namespace, solution: AnySolution | ProvedBounds) -> bool:
     """Whether the certificate was written."""
+    if isinstance(solution, ProvedBounds) and solution.evidence != TotalProofs(None, None):
+        with clock.unlimited():  # the proofs are at hand
+            write_atomically(options.certificate, provers.certificate_text(solution), force=options.force)
+        return solution.status != "stopped"
     if solution.status == "stopped" or isinstance(solution, MDPSolution):
         console.notice("no certificate was written, since proving would take as long again")
         return False

@@ -16,6 +16,7 @@ from exactpomdp.errors import InputError, LimitError, TimeLimitError
 from exactpomdp.files import write_atomically
 from exactpomdp.formats import pg
 from exactpomdp.memory import has_room_for_numpy
+from exactpomdp.model.objective import is_undiscounted
 from exactpomdp.model.pomdp import POMDP
 from exactpomdp.policy.graph import PlanGraph
 from exactpomdp.policy.tree import PolicyTree
@@ -23,6 +24,7 @@ from exactpomdp.rational import Vector
 from exactpomdp.render.diagram import IMAGE_FORMATS, TEXT_FORMATS
 from exactpomdp.render.document import format_for
 from exactpomdp.solving import solve, solve_whole
+from exactpomdp.values.proved_bounds import ProvedBounds
 from exactpomdp.values.solutions import FiniteSolution, InfiniteSolution
 
 Product = TypeVar("Product")
@@ -56,13 +58,21 @@ class _Job:
         return solve_whole(self.model, self.horizon, terminal=self.terminal, progress=self.progress)
 
     def solution(self) -> FiniteSolution | InfiniteSolution:
+        result = self._result()
+        if isinstance(result, ProvedBounds):
+            raise LimitError(
+                "without a discount, the value at every belief was not found: give a horizon (--horizon H)"
+            )
+        return result
+
+    def _result(self) -> FiniteSolution | InfiniteSolution | ProvedBounds:
         if self.options.horizon is not None:
             return self.finite_solution()
         # Bounds can be shown too, so some of the time is kept for that.
         solution = solve(
             self.model, terminal=self.terminal, time_limit=0.75 * clock.remaining(), progress=self.progress
         )
-        if not solution.is_exact:
+        if solution.status != "optimal":
             console.notice(f"the solution is {solution.status}: this shows its lower bound, not the optimum")
         return solution
 
@@ -76,11 +86,14 @@ class _Job:
             graph = pg.read_pg(options.graph, self.model)
             return graph if options.belief is None else graph.trim(self.belief)
         if options.horizon is not None and self.model.contraction >= 1:
+            other_way = "--discount" if self.model.goal is None else "leave out the horizon"
             raise InputError(
-                "a plan graph runs for ever, so it needs a discount below 1: try --kind tree, or --discount"
+                f"folding a horizon into a graph needs a discount below 1: try --kind tree, or {other_way}"
             )
-        solution = self.solution()
-        if isinstance(solution, InfiniteSolution):
+        if options.belief is not None and options.horizon is None and is_undiscounted(self.model):
+            self.model = self.model.with_start(self.belief)  # the graph may be found for one belief alone
+        solution = self._result()
+        if not isinstance(solution, FiniteSolution):
             return solution.graph.trim(self.belief)
         console.notice(f"horizon {solution.horizon} is folded into a graph that runs for ever, and need not be optimal")
         return solution.fold().trim(self.belief)

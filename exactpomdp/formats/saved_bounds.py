@@ -4,7 +4,7 @@ import json
 from typing import NamedTuple
 
 from exactpomdp.formats.alpha import vectors_text
-from exactpomdp.rational import Bounds, exact
+from exactpomdp.rational import Bounds, total
 from exactpomdp.values.proved_bounds import ProvedBounds
 
 FORMAT = "exactpomdp-bounds"
@@ -26,7 +26,7 @@ def bounds_text(result: ProvedBounds, problem: str, certificate: str) -> str:
 def read_head(text: str) -> Head:
     """Of a file that is known to be as we wrote it."""
     fields = json.loads(text.partition(_CERTIFICATE)[0] + "}")
-    return Head(fields["problem"], Bounds(exact(fields["lower"]), exact(fields["upper"])))
+    return Head(fields["problem"], Bounds(total(fields["lower"]), total(fields["upper"])))
 
 
 def bounds_alpha_text(result: ProvedBounds) -> str:

@@ -13,7 +13,7 @@ from exactpomdp.formats.pomdp_writer import plain_rewards
 from exactpomdp.geometry.engine import Effort
 from exactpomdp.model.declarations import declare
 from exactpomdp.model.mdp import MDP
-from exactpomdp.model.objective import usual_terminal
+from exactpomdp.model.objective import is_undiscounted, usual_terminal
 from exactpomdp.model.pomdp import POMDP
 from exactpomdp.model.purposes import with_goal
 from exactpomdp.model.rewards import Table
@@ -21,7 +21,7 @@ from exactpomdp.model.specification import specify
 from exactpomdp.model.validation import validate
 from exactpomdp.policy.graph import PlanGraph
 from exactpomdp.policy.plan import Plan
-from exactpomdp.rational import clip, exact, read_vectors, spelled, terminating, text, texts
+from exactpomdp.rational import clip, exact, read_vectors, spelled, terminating, text, texts, total
 from exactpomdp.rational.reading import MAX_DIGITS
 from exactpomdp.solvers.stopping import AnySolution
 from exactpomdp.values.bounds import LowerBound, RaisedEnvelope
@@ -101,6 +101,7 @@ def _encode_mdp(solution: MDPSolution) -> Fields:
         "horizon": solution.horizon,
         "estimate": storable(solution.estimate),
         "q": list(map(storable, solution.q)),
+        **({} if solution.best is None else {"best": solution.best}),
         "error": storable([solution.error])[0],
         "iterations": solution.iterations,
     }
@@ -141,7 +142,8 @@ def solution_text(solution: AnySolution) -> str:
         fields = _encode_finite(solution)
     else:
         fields = _encode_infinite(solution)
-    version = 2 if _encode_declarations(solution.model) else 1
+    is_total = solution.horizon is None and is_undiscounted(solution.model)
+    version = 2 if is_total or _encode_declarations(solution.model) else 1
     head: Fields = {"format": FORMAT, "version": version, "status": solution.status}
     return json.dumps(head | fields, separators=(",", ":")) + "\n"
 
@@ -206,7 +208,17 @@ def _check_order(stage: Stage) -> Stage:
     return stage
 
 
+def _decode_total_mdp(data: Parsed, model: MDP) -> MDPSolution:
+    estimate, *q = [tuple(map(total, vector)) for vector in (data["estimate"], *data["q"])]
+    best = tuple(tuple(map(model.actions.find, actions)) for actions in data["best"])
+    if len(q) != len(model.actions) or {*map(len, (estimate, *q, best))} != {len(model.states)} or not all(best):
+        raise InputError("there must be a value, a Q-value for each action, and a best action for each state")
+    return MDPSolution(model, "optimal", None, estimate, tuple(q), best=best)
+
+
 def _decode_mdp(data: Parsed, model: MDP, status: Status) -> MDPSolution:
+    if "best" in data:
+        return _decode_total_mdp(data, model)
     estimate, *q = read_vectors([data["estimate"], *data["q"]], len(model.states))
     error, iterations = exact(data["error"]), int(data["iterations"])
     return MDPSolution(model, status, data["horizon"], estimate, tuple(q), error, iterations)

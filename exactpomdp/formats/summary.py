@@ -6,6 +6,7 @@ from exactpomdp.model.pomdp import POMDP, Successor
 from exactpomdp.rational import text, texts
 from exactpomdp.solvers.stopping import AnySolution
 from exactpomdp.values.mdp_solution import MDPSolution
+from exactpomdp.values.proved_bounds import ProvedBounds
 from exactpomdp.values.solutions import FiniteSolution, Solution
 
 
@@ -49,7 +50,10 @@ def _sight_summary(solution: Solution, sight: Successor) -> dict[str, object]:
     }
 
 
-def solution_summary(solution: AnySolution) -> dict[str, object]:
+def solution_summary(solution: AnySolution | ProvedBounds) -> dict[str, object]:
+    if isinstance(solution, ProvedBounds):
+        value = text(solution.lower) if solution.interval.is_exact else None
+        return {**solution.to_json(), "value": value, "best_actions": None, "sizes": None, "vectors": None}
     is_exact = solution.is_exact
     data: dict[str, object] = {"status": solution.status, "horizon": solution.horizon}
     data["value"] = text(solution.value()) if is_exact else None
@@ -59,7 +63,7 @@ def solution_summary(solution: AnySolution) -> dict[str, object]:
         states = solution.model.states
         data["state_values"] = dict(zip(states, texts(solution.values))) if is_exact else None
         data["policy"] = {state: list(solution.best_actions(state)) for state in states} if is_exact else None
-        return data
+        return data if solution.reason is None else {**data, "reason": solution.reason}
     sights = solution.model.first_sights()
     data["best_actions"] = list(solution.best_actions()) if is_exact and len(sights) == 1 else None
     if len(sights) > 1:

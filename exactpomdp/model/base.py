@@ -12,6 +12,7 @@ from exactpomdp.model.belief import Belief
 from exactpomdp.model.declarations import declare
 from exactpomdp.model.dynamics import Dynamics
 from exactpomdp.model.goal import Goal
+from exactpomdp.model.live import LiveModel
 from exactpomdp.model.names import Names, listing
 from exactpomdp.model.rewards import Table
 from exactpomdp.model.specification import Specification
@@ -173,6 +174,11 @@ class Model(ABC):
         self.require_numbers("solving")
         dynamics = self._make_dynamics()
         return dynamics if self.offered is None else dynamics.with_stand_ins(self.stand_ins)
+
+    @cached_property
+    def live(self) -> LiveModel:
+        """The model as solvers take it if there is neither a discount nor a horizon."""
+        return LiveModel.of(self)
 
     # Final states
 

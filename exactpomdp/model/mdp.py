@@ -1,5 +1,6 @@
 """The fully observed model."""
 
+from dataclasses import replace
 from typing import Any, Self
 
 from exactpomdp.errors import expect
@@ -7,7 +8,9 @@ from exactpomdp.model.base import Model
 from exactpomdp.model.declarations import declare
 from exactpomdp.model.description import describe_model
 from exactpomdp.model.dynamics import Dynamics
-from exactpomdp.model.rewards import Table, flow
+from exactpomdp.model.names import Names
+from exactpomdp.model.pomdp import POMDP
+from exactpomdp.model.rewards import RewardRule, RewardRules, Table, flow
 from exactpomdp.model.specification import specify
 from exactpomdp.model.validation import Probabilities
 from exactpomdp.rational import ONE, brief, spelled
@@ -25,6 +28,19 @@ class MDP(Model):
         """The POMDP with its state revealed."""
         expect(model, Model, "a POMDP")
         return cls.from_specification(model.specification, as_written=not model.is_rescaled)
+
+    def observed(self) -> POMDP:
+        """The same problem as a POMDP, in which the state is the observation and is seen at the start."""
+        sensor = [[((s, ONE),) for s in range(len(self.states))]] * len(self.actions)
+        rewards = [RewardRule(a, s, None, None, r) for a, row in enumerate(self.r) for s, r in enumerate(row) if r != 0]
+        given = replace(
+            self.specification,
+            observations=Names(list(self.states), "observation"),
+            sensor=sensor,
+            rewards=RewardRules(rewards),
+            seen=tuple(self.states),
+        )
+        return POMDP.from_specification(given, as_written=not self.is_rescaled)
 
     def _keep_tables(self, checked: Probabilities) -> None:
         vars(self)["transition_rows"] = flow(checked.transition, checked.sensor)

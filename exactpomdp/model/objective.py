@@ -1,11 +1,13 @@
 """What is to be maximised. Each objective says for itself when it has an answer."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 from exactpomdp.errors import InputError
 from exactpomdp.model.base import Model
 from exactpomdp.model.dynamics import Dynamics
+from exactpomdp.model.names import listing
 from exactpomdp.rational import ONE, ZERO, Vector, as_array, exact, is_sequence, pretty, read_vectors
 
 
@@ -42,7 +44,38 @@ class Discounted:
             )
 
 
-Objective: TypeAlias = Finite | Discounted
+@dataclass(frozen=True)
+class Total:
+    """The sum of all rewards with no discount, or a goal's chance or cost. The model's `live` says which."""
+
+    horizon: None = None
+
+    def is_defined_for(self, dynamics: Dynamics) -> bool:
+        """Only as far as the rows go. On a loop, a row that missed 1 would make or lose mass without end."""
+        return all(mass == dynamics.scale for masses in dynamics.masses for mass in masses)
+
+    def require(self, model: Model, origins: Iterable[int]) -> None:
+        """Every policy must have a total from each of these states."""
+        if not self.is_defined_for(model.dynamics) or sum(p for _, p in model.start_row) != 1:
+            raise InputError(
+                "with neither a discount nor a horizon, every row must sum to exactly 1: leave out --as-written"
+            )
+        states = model.live.reachable(origins)
+        if len(model.live.signs(states)) == 2 and (loop := model.live.loop(states)):
+            steps = [f"{model.actions[a]} in {model.states[s]}" for s, a in loop]
+            raise InputError(
+                "at discount 1 a total needs rewards of one sign, or runs that end. Here they have both signs, and a "
+                f"run can repeat this loop for ever: {listing(steps, 6)}. "
+                "Give a horizon (--horizon H) or a lower discount (--discount G)"
+            )
+
+
+def is_undiscounted(model: Model) -> bool:
+    """Whether its infinite horizon is a `Total`."""
+    return model.goal is not None or (model.discount == 1 and model.dynamics.contraction >= 1)
+
+
+Objective: TypeAlias = Finite | Discounted | Total
 
 
 def read_count(count: Any, name: str) -> int:
@@ -85,5 +118,8 @@ def read_objective(model: Model, horizon: Any, terminal: Any = None) -> Objectiv
         return read_finite(model, horizon, terminal)
     if terminal is not None:
         raise InputError("terminal values need a horizon")
+    if is_undiscounted(model):
+        Total().require(model, [s for s, _ in model.start_row])
+        return Total()
     Discounted().require(model.dynamics)
     return Discounted()

@@ -11,7 +11,7 @@ from operator import mul, sub
 
 from exactpomdp.clock import checkpoint, timely
 from exactpomdp.model.dynamics import Dynamics, joint_outcomes
-from exactpomdp.model.objective import Finite, Objective
+from exactpomdp.model.objective import Discounted, Finite
 from exactpomdp.model.pomdp import POMDP
 from exactpomdp.policy.linear import Element, System
 from exactpomdp.policy.plan import Plan
@@ -113,7 +113,7 @@ def swept(dynamics: Dynamics, plans: Sequence[Plan], grid: int, error: int, most
     return None
 
 
-def node_vectors(dynamics: Dynamics, plans: Sequence[Plan], objective: Objective) -> tuple[Vector, ...]:
+def node_vectors(dynamics: Dynamics, plans: Sequence[Plan], objective: Finite | Discounted) -> tuple[Vector, ...]:
     """Each node's exact value from each state. A finite run ends in the first terminal vector."""
     if not isinstance(objective, Finite):
         objective.require(dynamics)

@@ -10,13 +10,13 @@ from exactpomdp.clock import checkpoint
 from exactpomdp.errors import ImpossibleObservationError, InputError, NotOfferedError
 from exactpomdp.model.belief import Belief
 from exactpomdp.model.names import Key, Names
-from exactpomdp.model.objective import Discounted
+from exactpomdp.model.objective import Discounted, Total, is_undiscounted
 from exactpomdp.model.pomdp import POMDP, depends_on_sight
-from exactpomdp.policy import evaluation, offers
+from exactpomdp.policy import evaluation, offers, walk
 from exactpomdp.policy.diagrams import graph_diagram
 from exactpomdp.policy.plan import Plan, renumbered
 from exactpomdp.policy.running import FirstSight, after_first_sight
-from exactpomdp.rational import Row, Vector, clip, is_sequence
+from exactpomdp.rational import ONE, Row, Vector, clip, is_infinite, is_sequence, mean
 from exactpomdp.rational.symbols import sum_of_products
 from exactpomdp.render.diagram import Diagram
 
@@ -75,17 +75,32 @@ class PlanGraph:
 
     @cached_property
     def vectors(self) -> tuple[Vector, ...]:
-        """Each node's exact discounted value from each state."""
+        """Each node's exact value from each state. Without a discount, an entry can be an infinite float."""
+        if self._is_total:
+            Total().require(self.model, range(len(self.model.states)))
+            return walk.plan_vectors(self.model.live, self.nodes)
         if not self.model.parameters:
             return evaluation.node_vectors(self.model.dynamics, self.nodes, Discounted())
         if self.model.discount == 1:
-            raise InputError("an infinite horizon needs a discount below 1")
+            raise InputError("with symbols in the model, an infinite horizon needs a discount below 1")
         return evaluation.symbolic_vectors(self.model, self.nodes)
+
+    @property
+    def _is_total(self) -> bool:
+        return not self.model.parameters and is_undiscounted(self.model)
+
+    def _values(self, runs: Sequence[tuple[int, Row]]) -> list[Fraction]:
+        """Of each run from a node and a belief."""
+        if not self._is_total:
+            return [sum_of_products([(p, self.vectors[n][s]) for s, p in row]) for n, row in runs]
+        pairs = [(n, s) for n, row in runs for s, _ in row]
+        Total().require(self.model, {s for _, s in pairs})
+        values = dict(zip(pairs, walk.plan_values(self.model.live, self.nodes, pairs)))
+        return [mean(row, {s: values[n, s] for s, _ in row}) for n, row in runs]
 
     def _best_node(self, part: Belief) -> int:
         self.model.require_numbers("choosing the best node of a graph with no start node")
-        row = part.items()
-        values = [sum_of_products([(p, vector[s]) for s, p in row]) for vector in self.vectors]
+        values = self._values([(n, tuple(part.items())) for n in range(len(self))])
         return offers.best_node(self.model, self.nodes, values, part.states, horizon=None)
 
     def best_node(self, belief: Any = None) -> int:
@@ -119,10 +134,8 @@ class PlanGraph:
 
     def value(self, belief: Any = None) -> Fraction:
         """The exact value of a run from this belief."""
-        terms = []
-        for first, row in self._runs(belief).values():
-            terms += [(p, self.vectors[first][s]) for s, p in row]
-        return sum_of_products(terms)
+        values = self._values(list(self._runs(belief).values()))
+        return next(filter(is_infinite, values), None) or sum_of_products([(ONE, value) for value in values])
 
     def trim(self, belief: Any = None) -> Self:
         """The nodes that a run from this belief can reach before it ends. It starts at node 0, if that is sure."""

@@ -12,14 +12,17 @@ from exactpomdp.errors import LimitError, expect
 from exactpomdp.files import FilePath, check_writable, write_atomically
 from exactpomdp.formats.stored import storable
 from exactpomdp.geometry import Geometry
+from exactpomdp.model.objective import is_undiscounted
 from exactpomdp.model.pomdp import POMDP
 from exactpomdp.policy.plan import Plan
 from exactpomdp.provers.evidence import Evidence, Json, UnprovableError
 from exactpomdp.provers.point_claims import point_bound, policy_bound
+from exactpomdp.provers.total_claims import total_claims
 from exactpomdp.rational import Row, text, texts
 from exactpomdp.solving import solve_whole
 from exactpomdp.values.proved_bounds import Proofs, ProvedBounds
 from exactpomdp.values.solutions import FiniteSolution, InfiniteSolution
+from exactpomdp.values.total_proofs import TotalProofs
 from exactpomdp.values.vectors import VectorSet
 
 # The kernel shares no code with the rest, so these repeat its constants. A test keeps them equal.
@@ -126,6 +129,16 @@ def _upper_bound(solution: InfiniteSolution, evidence: Evidence) -> Claim:
     }
 
 
+def _total_optimum(solution: InfiniteSolution, evidence: Evidence) -> Claim:
+    bound, cover = solution.lower, evidence.cover(solution.stage, solution.stage)
+    return {
+        "kind": "total-optimum",
+        "vectors": _vectors(bound.envelope),
+        "value": _number(solution.value()),
+        "proof": {"nodes": _vectors(bound.node_vectors), "plans": _plans(bound.plans), "cover": cover},
+    }
+
+
 def _minimal(vectors: VectorSet, evidence: Evidence) -> Claim:
     return {"kind": "minimal", "vectors": _vectors(vectors), "proof": {"witnesses": evidence.witnesses(vectors)}}
 
@@ -135,6 +148,8 @@ def solution_claims(solution: FiniteSolution | InfiniteSolution, floats: bool = 
     evidence = Evidence(solution.model, Geometry(floats))
     if isinstance(solution, FiniteSolution):
         claims = [_finite_optimum(solution, evidence)]
+    elif is_undiscounted(solution.model):
+        claims = [_total_optimum(solution, evidence)]
     else:
         claims = [_lower_bound(solution), _upper_bound(solution, evidence)]
     return [*claims, _minimal(solution.stage, evidence)]
@@ -156,6 +171,8 @@ def _certificate(solution: Provable, floats: bool) -> dict[str, Any]:
     evidence = solution.evidence if isinstance(solution, ProvedBounds) else solution
     if isinstance(evidence, Proofs):
         claims = [policy_bound(evidence.policy, solution.horizon), point_bound(evidence.points, solution.horizon)]
+    elif isinstance(evidence, TotalProofs):
+        claims = total_claims(solution.model, evidence)
     else:
         claims = solution_claims(evidence, floats)
     return certificate_of(solution.model, claims)

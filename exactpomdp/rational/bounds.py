@@ -4,8 +4,13 @@ from collections.abc import Sequence
 from fractions import Fraction
 from typing import NamedTuple
 
-from exactpomdp.rational.vectors import ZERO
+from exactpomdp.rational.vectors import INFINITY, ZERO, is_infinite
 from exactpomdp.rational.writing import approximate
+
+
+def _sum(terms: Sequence[Fraction]) -> Fraction:
+    """Any infinite terms must have one sign."""
+    return next(filter(is_infinite, terms), None) or sum(terms, ZERO)
 
 
 class Bounds(NamedTuple):
@@ -20,11 +25,17 @@ class Bounds(NamedTuple):
 
     @classmethod
     def total(cls, terms: Sequence["Bounds"]) -> "Bounds":
-        return cls(sum((term.lower for term in terms), ZERO), sum((term.upper for term in terms), ZERO))
+        return cls(_sum([term.lower for term in terms]), _sum([term.upper for term in terms]))
 
     @property
     def is_exact(self) -> bool:
         return self.lower == self.upper
+
+    @property
+    def width(self) -> Fraction:
+        if self.is_exact:
+            return ZERO
+        return INFINITY if is_infinite(self.lower) or is_infinite(self.upper) else self.upper - self.lower
 
     def minus(self, other: "Bounds") -> "Bounds":
         return Bounds(self.lower - other.upper, self.upper - other.lower)

@@ -7,6 +7,7 @@ from fractions import Fraction
 from typing import Any, TypeAlias
 
 from exactpomdp.errors import InputError, TooLargeError
+from exactpomdp.rational.vectors import INFINITY
 from exactpomdp.rational.writing import text
 
 # A number as it was spelled. A Decimal may be a rounded figure; a Fraction is meant exactly.
@@ -121,3 +122,8 @@ def literal(value: Any) -> Fraction:
         return Fraction(*value.as_integer_ratio())
     except (ValueError, OverflowError):
         raise InputError(f"{value} is not a finite number") from None
+
+
+def total(value: object) -> Fraction:
+    """A number that we stored, which without a discount may be `inf` or `-inf`."""
+    return INFINITY if value == "inf" else -INFINITY if value == "-inf" else exact(value)

@@ -1,9 +1,9 @@
 """Vectors of fractions, dense and sparse, and the same as integers over one denominator."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from fractions import Fraction
-from math import lcm
-from typing import TypeAlias
+from math import inf, lcm
+from typing import TypeAlias, cast
 
 from exactpomdp.clock import timely
 
@@ -15,6 +15,18 @@ IntRow: TypeAlias = tuple[tuple[int, int], ...]
 
 ZERO = Fraction(0)
 ONE = Fraction(1)
+# A total without a discount can be infinite. This compares exactly with fractions, but arithmetic on it does not.
+INFINITY = cast(Fraction, inf)
+
+
+def is_infinite(value: object) -> bool:
+    return isinstance(value, float)
+
+
+def mean(row: Iterable[tuple[int, Fraction]], values: Sequence[Fraction] | Mapping[int, Fraction]) -> Fraction:
+    """The values may be infinite, with one sign."""
+    terms = [(p, values[i]) for i, p in row]
+    return next((value for _, value in terms if is_infinite(value)), None) or weighted_sum(terms)
 
 
 def dense(row: Iterable[tuple[int, Fraction]], length: int) -> Vector:

@@ -8,12 +8,16 @@ from collections.abc import Iterable
 from decimal import MAX_EMAX, MIN_EMIN, Context, Decimal
 from fractions import Fraction
 
+from exactpomdp.rational.vectors import INFINITY, is_infinite
+
 _READABLE_BITS = 44
 _READABLE_DIGITS = 24
 
 
 def text(value: Fraction | int) -> str:
-    """Lowest terms, at any length: `-3/4`, `2`."""
+    """Lowest terms, at any length: `-3/4`, `2`. An infinite total is `inf` or `-inf`."""
+    if is_infinite(value):
+        return str(value)
     top = str(Decimal(value.numerator))
     return top if value.denominator == 1 else f"{top}/{Decimal(value.denominator)}"
 
@@ -38,6 +42,8 @@ def terminating(value: Fraction) -> Decimal | None:
 
 def approximate(value: Fraction, digits: int = 7, rounding: str = "ROUND_HALF_EVEN") -> str:
     """A short decimal for people."""
+    if is_infinite(value):
+        return str(value)
     short = rounded(value, digits, rounding)
     return format(short, "f" if -4 < short.adjusted() < digits + 2 else "e")
 
@@ -64,6 +70,8 @@ def _shortened(digits: str) -> str:
 
 def pretty(value: object) -> str:
     """A fraction, shortened if long, with a decimal beside it. Anything else is shown as it prints."""
+    if isinstance(value, float) and abs(value) == INFINITY:
+        return "infinite" if value == INFINITY else "minus infinity"
     if not isinstance(value, Fraction):
         return str(value)
     whole = text(value)

@@ -15,10 +15,11 @@ from exactpomdp.errors import InputError, expect
 from exactpomdp.model.dynamics import Dynamics
 from exactpomdp.model.mdp import MDP
 from exactpomdp.model.names import Key
-from exactpomdp.model.objective import Discounted, Finite, read_finite
+from exactpomdp.model.objective import Discounted, Finite, is_undiscounted, read_finite
 from exactpomdp.policy.linear import System
 from exactpomdp.rational import ZERO, Vector, brief, exact
 from exactpomdp.solvers import stopping
+from exactpomdp.solvers.undiscounted import mdp as undiscounted
 from exactpomdp.values.lookahead import maximisers
 from exactpomdp.values.mdp_solution import MDPSolution
 from exactpomdp.values.solutions import Status
@@ -143,22 +144,31 @@ def finite_horizon(mdp: MDP, horizon: int, *, terminal: Any = None, time_limit: 
 
 def value_iteration(mdp: MDP, *, epsilon: Any = "1e-6", time_limit: float | None = None) -> MDPSolution:
     """Stop once the bounds on the optimal values are at most `epsilon` apart."""
+    _dynamics(mdp)
+    if is_undiscounted(mdp):
+        raise InputError("without a discount, a small change proves nothing about the error: use policy_iteration")
     return _discounted_solution(mdp, value_sweeps(_dynamics(mdp), read_epsilon(epsilon)), time_limit)
 
 
 def policy_iteration(mdp: MDP, *, time_limit: float | None = None) -> MDPSolution:
-    """The exact discounted optimum."""
+    """The exact optimum. Without a discount there is nothing to give before the end, so a time limit is an error."""
+    _dynamics(mdp)
+    if is_undiscounted(mdp):
+        with clock.time_limit(time_limit):
+            return undiscounted.solve(mdp)
     return _discounted_solution(mdp, policy_sweeps(_dynamics(mdp)), time_limit)
 
 
 def evaluate(mdp: MDP, policy: Sequence[Key] | dict[str, Key]) -> Vector:
-    """The exact discounted value of taking `policy[s]` in each state s."""
+    """The exact value of taking `policy[s]` in each state s, for ever."""
     dynamics = _dynamics(mdp)
-    Discounted().require(dynamics)
     given = policy.items() if isinstance(policy, dict) else enumerate(policy)
     actions = {mdp.states.find(s): mdp.actions.find(a) for s, a in given}
     if len(actions) != len(mdp.states):
         raise InputError(f"the policy has {len(actions)} actions, but there are {len(mdp.states)} states")
     for s, a in actions.items():
         mdp.require_offered(a, [s])
+    if is_undiscounted(mdp):
+        return undiscounted.evaluate(mdp, actions)
+    Discounted().require(dynamics)
     return _policy_values(dynamics, [actions[s] for s in range(len(actions))])

@@ -5,14 +5,14 @@ The blind bound is below it, because repeating the action whatever is seen is on
 """
 
 from exactpomdp.model.dynamics import Dynamics
-from exactpomdp.model.objective import Finite, Objective
+from exactpomdp.model.objective import Discounted, Finite
 from exactpomdp.policy import evaluation
 from exactpomdp.policy.plan import repeating
 from exactpomdp.solvers import mdp
 from exactpomdp.values.vectors import VectorSet
 
 
-def qmdp(dynamics: Dynamics, objective: Objective) -> VectorSet:
+def qmdp(dynamics: Dynamics, objective: Finite | Discounted) -> VectorSet:
     if isinstance(objective, Finite):
         sweeps = mdp.finite_sweeps(dynamics, VectorSet.of(objective.terminal), objective.horizon)
     else:
@@ -22,6 +22,6 @@ def qmdp(dynamics: Dynamics, objective: Objective) -> VectorSet:
     return last.values if objective.horizon == 0 else last.q
 
 
-def blind(dynamics: Dynamics, objective: Objective) -> VectorSet:
+def blind(dynamics: Dynamics, objective: Finite | Discounted) -> VectorSet:
     plans = [repeating(a, a, dynamics.observation_count) for a in dynamics.actions]
     return VectorSet.of(evaluation.node_vectors(dynamics, plans, objective))

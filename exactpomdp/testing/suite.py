@@ -11,6 +11,7 @@ from fractions import Fraction
 from functools import cache, cached_property, partial
 from importlib.resources import files
 from pathlib import Path
+from typing import cast
 
 from exactpomdp.bounding import bounds
 from exactpomdp.checker import kernel
@@ -94,7 +95,8 @@ class Case:
     def solution(self) -> FiniteSolution | InfiniteSolution:
         if self.is_mid_sized:
             raise InputError(f"{self.name} is too large to solve exactly: use its interval")
-        return solve(self.model, self.horizon)
+        # Each infinite case has a discount, so the result is a value function.
+        return cast(FiniteSolution | InfiniteSolution, solve(self.model, self.horizon))
 
     @cached_property
     def proved_bounds(self) -> ProvedBounds:

@@ -71,4 +71,6 @@ def describe_mdp_solution(solution: "MDPSolution") -> Document:
         for state, value in zip(model.states[:SHOWN_ROWS], solution.values):
             lines.append([state, pretty(as_spoken(model, value)), " or ".join(solution.best_actions(state))])
         document.table(["state", value_word(model), "best action"], lines, len(model.states))
+    if solution.reason is not None:
+        document.say(solution.reason)
     return document

@@ -5,15 +5,18 @@ from fractions import Fraction
 from functools import cached_property
 from typing import NamedTuple, TypeAlias
 
+from exactpomdp.errors import InputError, NotExactError
 from exactpomdp.model.description import as_spoken, value_word
 from exactpomdp.model.pomdp import POMDP
 from exactpomdp.policy.graph import GraphPolicy, PlanGraph
 from exactpomdp.policy.running import FirstSight, Policy, after_first_sight
-from exactpomdp.rational import Bounds, approximate, pretty, rounded, text
+from exactpomdp.rational import Bounds, approximate, is_infinite, pretty, rounded, text
 from exactpomdp.render.document import Document
 from exactpomdp.values.controllers import Controller, controller_of, node_vectors, policy_proof_of
 from exactpomdp.values.proofs import PointProof, PolicyProof
 from exactpomdp.values.solutions import FiniteSolution, InfiniteSolution, Status
+from exactpomdp.values.total_policies import infinity_reason, total_controller
+from exactpomdp.values.total_proofs import TotalProofs
 from exactpomdp.values.vectors import VectorSet
 
 
@@ -30,7 +33,7 @@ class Proofs(NamedTuple):
         return Proofs(policy, replace(self.points, value=self.points.value + amount))
 
 
-Evidence: TypeAlias = Proofs | FiniteSolution | InfiniteSolution
+Evidence: TypeAlias = Proofs | TotalProofs | FiniteSolution | InfiniteSolution
 
 
 class Milestone(NamedTuple):
@@ -38,12 +41,21 @@ class Milestone(NamedTuple):
     lower: Fraction
     upper: Fraction
 
+    @property
+    def interval(self) -> Bounds:
+        return Bounds(self.lower, self.upper)
+
+    def describe(self) -> str:
+        width = approximate(self.interval.width, 3, "ROUND_UP")
+        return f"{self.interval.describe(digits_to_tell_apart(*self.interval))}, width {width}"
+
 
 @dataclass(frozen=True, repr=False)
 class ProvedBounds:
     """The optimum at the start belief of `model` is at least `lower` and at most `upper`. Values are rewards.
 
     `status` is "optimal" if they are equal, "stopped" if the run was cut short or missed its gap, and else "bounded".
+    Without a discount, either end can be an infinite float. If both are, `reason` says why.
     `history` has the bounds as they were proved, with the seconds since the run began.
     """
 
@@ -67,15 +79,32 @@ class ProvedBounds:
 
     @property
     def width(self) -> Fraction:
-        return self.upper - self.lower
+        return self.interval.width
+
+    def bounds(self) -> Bounds:
+        return self.interval
+
+    def value(self) -> Fraction:
+        """The optimum, if the bounds meet."""
+        if not self.interval.is_exact:
+            raise NotExactError(f"this result is {self.status}, not exact: use lower and upper")
+        return self.lower
+
+    @property
+    def reason(self) -> str | None:
+        return infinity_reason(self.model, self.evidence) if isinstance(self.evidence, TotalProofs) else None
 
     @cached_property
     def _policy_proof(self) -> PolicyProof:
         evidence = self.evidence
+        if isinstance(evidence, TotalProofs):
+            raise InputError("without a discount, a node has values only on some states: use graph, or the certificate")
         return evidence.policy if isinstance(evidence, Proofs) else policy_proof_of(evidence)
 
     @cached_property
     def _controller(self) -> Controller:
+        if isinstance(self.evidence, TotalProofs):
+            return total_controller(self.model, self.evidence.policy)
         return controller_of(self.model, self._policy_proof)
 
     @cached_property
@@ -100,7 +129,8 @@ class ProvedBounds:
     def to_json(self) -> dict[str, object]:
         ends = {"lower": text(self.lower), "upper": text(self.upper), "width": text(self.width)}
         history = [{"seconds": round(at, 3), "lower": text(low), "upper": text(high)} for at, low, high in self.history]
-        return {"status": self.status, "horizon": self.horizon, **ends, "history": history}
+        reason = {} if self.reason is None else {"reason": self.reason}
+        return {"status": self.status, "horizon": self.horizon, **ends, **reason, "history": history}
 
     def describe(self) -> Document:
         model, word = self.model, value_word(self.model)
@@ -115,6 +145,8 @@ class ProvedBounds:
             facts.append(("width", approximate(self.width, 3, "ROUND_UP")))
         document = Document()
         document.table(("status", self.status), facts)
+        if self.reason is not None:
+            document.say(self.reason)
         return document
 
     def __repr__(self) -> str:
@@ -123,6 +155,6 @@ class ProvedBounds:
 
 def digits_to_tell_apart(lower: Fraction, upper: Fraction) -> int:
     """Significant digits: at least seven, and two beyond those that the numbers share."""
-    if lower == upper:
+    if lower == upper or is_infinite(lower) or is_infinite(upper):
         return 7
     return min(max(7, rounded(max(abs(lower), abs(upper)) / (upper - lower), 1).adjusted() + 3), 40)

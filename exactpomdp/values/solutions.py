@@ -9,9 +9,9 @@ from typing import Any, Literal, NamedTuple, TypeAlias
 from exactpomdp.errors import InputError, NotExactError
 from exactpomdp.geometry import Geometry
 from exactpomdp.model.belief import Belief
-from exactpomdp.model.objective import read_count
+from exactpomdp.model.objective import is_undiscounted, read_count
 from exactpomdp.model.pomdp import POMDP
-from exactpomdp.policy.graph import PlanGraph
+from exactpomdp.policy.graph import GraphPolicy, PlanGraph
 from exactpomdp.policy.plan import Plan
 from exactpomdp.policy.running import BeliefPolicy, FirstSight, tracking
 from exactpomdp.policy.tree import PolicyTree, trimmed
@@ -244,7 +244,7 @@ class FiniteSolution(Solution):
 
 @dataclass(frozen=True, repr=False)
 class InfiniteSolution(Solution):
-    """The discounted optimum if `status` is "optimal"; else ("bounded", "stopped") bounds on it.
+    """The infinite-horizon optimum if `status` is "optimal"; else ("bounded", "stopped") bounds on it.
 
     `graph` earns at least the envelope of `vectors`, and the optimum is at most `width` above it at every belief.
     """
@@ -283,8 +283,13 @@ class InfiniteSolution(Solution):
     def graph(self) -> PlanGraph:
         return graph_of(self.model, self.lower.plans, self.lower.node_vectors)
 
-    def policy(self, belief: Any = None) -> BeliefPolicy | FirstSight:
-        """Belief tracking, greedy for the envelope. It is worth at least the lower bound."""
+    def policy(self, belief: Any = None) -> BeliefPolicy | GraphPolicy | FirstSight:
+        """Belief tracking, greedy for the envelope. It is worth at least the lower bound.
+
+        Without a discount it is the graph, since a greedy action can keep the value for ever and never earn it.
+        """
+        if is_undiscounted(self.model):
+            return self.graph.policy(belief)
 
         def choose(tracked: Belief, steps: int) -> int:
             return self._greedy_action(self.stage, tracked)

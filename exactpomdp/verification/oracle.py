@@ -12,7 +12,7 @@ from exactpomdp.errors import LimitError, TimeLimitError
 from exactpomdp.geometry import Geometry
 from exactpomdp.model.belief import Belief
 from exactpomdp.model.dynamics import Dynamics
-from exactpomdp.model.objective import Finite
+from exactpomdp.model.objective import Discounted, Finite
 from exactpomdp.rational import ONE, ZERO
 from exactpomdp.solvers import simple_bounds
 from exactpomdp.solvers.exact import finite, incremental, infinite, recursion
@@ -133,7 +133,7 @@ class Oracle:
         dynamics = self.problem.dynamics
         backup, qmdp = _KeptBackup(), None
         with suppress(TimeLimitError), clock.time_limit(clock.remaining() / 4):
-            qmdp = simple_bounds.qmdp(dynamics, self.problem.objective)
+            qmdp = simple_bounds.qmdp(dynamics, Discounted())
 
         def as_reference(best: infinite.Round) -> Reference:
             envelope, width = best.lower.envelope, best.upper.offset

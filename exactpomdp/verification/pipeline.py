@@ -8,7 +8,7 @@ from typing import Any, get_args
 
 from exactpomdp import clock
 from exactpomdp.errors import InputError, LimitError, TimeLimitError
-from exactpomdp.model.objective import read_count, read_objective
+from exactpomdp.model.objective import Total, read_count, read_objective
 from exactpomdp.model.pomdp import POMDP, require_numeric_pomdp
 from exactpomdp.provers import check_size
 from exactpomdp.rational import as_array, clip
@@ -129,6 +129,8 @@ def _run(model: POMDP, given: Any, horizon: int | None, options: Options) -> Rep
 def _oracles(model: POMDP, horizon: int | None, options: Options) -> dict[str, Oracle]:
     """One for each reading of the model. There are two only if it has rows that miss 1."""
     objective = read_objective(model, horizon, options.terminal)
+    if isinstance(objective, Total):
+        raise InputError("verify needs a discount below 1 or a horizon")
     if options.reading == RESCALED and not model.is_rescaled:
         raise InputError("the model was loaded as written, so it cannot be judged under the reading rescaled")
     models = {options.reading or AS_WRITTEN: model}

@@ -10,6 +10,7 @@ from exactpomdp.model.dynamics import Dynamics
 from exactpomdp.policy.plan import Plan
 from exactpomdp.values.proofs import PointProof, PolicyProof
 from exactpomdp.values.sheets import Sheet
+from exactpomdp.values.total_proofs import TotalProofs
 
 MAX_CELLS = 20_000_000  # the horizon times the states times the actions
 
@@ -21,6 +22,7 @@ class Hint(NamedTuple):
     plans: Sequence[Plan] = ()
     policy: PolicyProof | None = None
     points: PointProof | None = None
+    totals: TotalProofs = TotalProofs(None, None)
     was_optimal: bool = False  # so an exact method is likely to succeed again
 
 

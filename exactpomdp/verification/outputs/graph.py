@@ -8,6 +8,7 @@ from typing import ClassVar, Self
 
 from exactpomdp.errors import InputError
 from exactpomdp.model.belief import Belief
+from exactpomdp.model.objective import Discounted, Finite
 from exactpomdp.policy import evaluation, offers
 from exactpomdp.policy.plan import Plan
 from exactpomdp.rational import ZERO, Bounds, approximate
@@ -48,7 +49,8 @@ class Graph(Output):
 
     def _vectors(self, problem: Problem) -> VectorSet:
         if not (self._evaluated and self._evaluated[0][0] is problem):
-            vectors = VectorSet.of(evaluation.node_vectors(problem.dynamics, self.plans, problem.objective))
+            objective = problem.objective if isinstance(problem.objective, Finite) else Discounted()
+            vectors = VectorSet.of(evaluation.node_vectors(problem.dynamics, self.plans, objective))
             self._evaluated[:] = [(problem, vectors)]
         return self._evaluated[0][1]
 

@@ -1,0 +1,72 @@
+"""One run of the search at a model's start belief, as a result for users."""
+
+import time
+from collections.abc import Callable
+from concurrent.futures import Executor
+from contextlib import suppress
+from fractions import Fraction
+
+from exactpomdp.errors import LimitError
+from exactpomdp.memory import has_room_for_numpy
+from exactpomdp.model.pomdp import POMDP
+from exactpomdp.solvers.point_based.loading import Hint
+from exactpomdp.solvers.stopping import Interrupted
+from exactpomdp.solvers.undiscounted.findings import Findings
+from exactpomdp.values.proved_bounds import Milestone, ProvedBounds
+from exactpomdp.values.solutions import Status
+from exactpomdp.values.total_proofs import TotalProofs
+
+
+def unknown(model: POMDP) -> ProvedBounds:
+    """For a run that was stopped before it had proved anything."""
+    return ProvedBounds(model, None, "stopped", TotalProofs(None, None))
+
+
+def bound_total(
+    model: POMDP,
+    gap: Fraction | None,
+    hint: Hint,
+    progress: Callable[[str], None] | None,
+    executor: Executor | None,
+    will_write: bool = False,
+    began: float | None = None,
+    least_seconds: float = 0.0,
+) -> ProvedBounds:
+    """It runs until the bounds meet or are within the gap, or until the time limit that is in force.
+
+    Bounds that have not met get at least `least_seconds`, however close they are.
+    """
+    if not has_room_for_numpy():
+        raise LimitError("a total without a discount needs NumPy, and the process is limited to less than 1 GiB")
+    first_moment = time.monotonic() if began is None else began
+    parts, history = list(model.parts(model.sparse_belief()).values()), list[Milestone]()
+
+    def note(findings: Findings) -> None:
+        interval = findings.proofs().bounds()
+        if not history or history[-1].interval != interval:
+            history.append(Milestone(time.monotonic() - first_moment, *interval))
+            if progress:
+                progress(history[-1].describe())
+
+    def result(findings: Findings, status: Status) -> ProvedBounds:
+        note(findings)
+        status = "optimal" if history[-1].interval.is_exact else status
+        return ProvedBounds(model, None, status, findings.proofs(), tuple(history))
+
+    def is_done() -> bool:
+        return history[-1].interval.width <= (gap or 0)
+
+    search = None
+    try:
+        from exactpomdp.solvers.undiscounted.search import Search
+
+        search = Search(model, parts, will_write, executor, progress)
+        with suppress(MemoryError):
+            for findings in search.rounds(hint, gap or Fraction(0)):
+                note(findings)
+                if is_done() and time.monotonic() >= first_moment + least_seconds:
+                    break
+    except KeyboardInterrupt:
+        raise Interrupted(unknown(model) if search is None else result(search.findings, "stopped")) from None
+    note(search.findings)
+    return result(search.findings, "bounded" if gap is None or is_done() else "stopped")
