@@ -58,9 +58,11 @@ class Chain:
     def __init__(self, moves: Matrix) -> None:
         checkpoint()
         count = moves.shape[0]
-        components = csgraph.connected_components(moves, connection="strong")[1]
+        system = sparse.eye_array(count, format="csr") - moves
+        system.sum_duplicates()  # SciPy's search for components never returns if an entry is repeated
+        components = csgraph.connected_components(system, connection="strong")[1]
         self._order = np.lexsort((-np.arange(count), components))
-        self._system = (sparse.eye_array(count, format="csr") - moves)[self._order][:, self._order]
+        self._system = system[self._order][:, self._order]
         try:
             if count <= _SMALL:
                 self._factors = linalg.splu(self._system.tocsc(), diag_pivot_thresh=0)
