@@ -9,15 +9,19 @@ graph alone. The rewards must have one sign, or else every policy must end.
 """
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from fractions import Fraction
 from typing import NamedTuple, TypeAlias
 
-from exactpomdp.clock import timely
+from exactpomdp.clock import checkpoint, timely
 from exactpomdp.model import loops
+from exactpomdp.policy import lifting
 from exactpomdp.policy.linear import System
 from exactpomdp.rational import INFINITY, ZERO
 
 _REST = -1  # the key of a choice that stands for staying for ever
+_MOST_FLOAT_STEPS = 50
+_NOISE = 1e-13  # of a value
 
 
 class Choice(NamedTuple):
@@ -84,19 +88,46 @@ def optimum(choices: Choices, must_arrive: bool, guess: Mapping[int, int] | None
     return Optimum(values, picks | endless)
 
 
+def _system(choices: Choices, picks: Mapping[int, int]) -> System[Fraction]:
+    chosen = [choices[i][picks[i]] if i in picks else ending(ZERO) for i in range(len(choices))]
+    return System([choice.reward for choice in chosen], [choice.moves for choice in chosen])
+
+
 def _improve(choices: Choices, picks: dict[int, int]) -> list[Fraction]:
     """Change the picks until they are optimal, and return their values. An item that has none is never entered."""
     rivals = {}
     for i in timely(picks):
-        rivals[i] = [(key, choice) for key, choice in choices[i].items() if choice.moves.keys() <= picks.keys()]
+        rivals[i] = {key: choice for key, choice in choices[i].items() if choice.moves.keys() <= picks.keys()}
+    if any(len(own) > 1 for own in rivals.values()):
+        with suppress(OverflowError):
+            _improve_in_floats(choices, rivals, picks)
     while True:
-        chosen = [choices[i][picks[i]] if i in picks else ending(ZERO) for i in range(len(choices))]
-        values = System([choice.reward for choice in chosen], [choice.moves for choice in chosen]).solve()
-        has_changed = False
-        for i, own in timely(rivals.items()):
+        values, has_changed = lifting.solve(_system(choices, picks)), False
+        for i, own in rivals.items():
+            checkpoint()
             best, current = values[i], picks[i]
-            for key, choice in own:
+            for key, choice in own.items():
                 if key != current and (value := choice.value(values)) > best:
                     best, picks[i], has_changed = value, key, True
         if not has_changed:
             return values
+
+
+def _improve_in_floats(choices: Choices, rivals: Mapping[int, Mapping[int, Choice]], picks: dict[int, int]) -> None:
+    """Where each exact step would be slow, floats take the first ones. The picks still surely end."""
+    for _ in range(_MOST_FLOAT_STEPS):
+        system = _system(choices, picks)
+        solver = lifting.float_solver(system)
+        if solver is None:
+            return
+        values, better = solver(list(map(float, system.constants))).tolist(), {}
+        for i, own in timely(rivals.items()):
+            best, better[i] = values[i] + _NOISE * abs(values[i]), picks[i]
+            for key, choice in own.items():
+                value = float(choice.reward) + sum(float(m) * values[j] for j, m in choice.moves.items())
+                if value > best:
+                    best, better[i] = value, key
+        options = {i: {key: choices[i][key].moves} for i, key in better.items()}
+        if better == picks or len(loops.surely(options, lambda i, key: choices[i][key].can_end)) < len(picks):
+            return
+        picks.update(better)
