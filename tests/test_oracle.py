@@ -6,28 +6,12 @@ from functools import cache, partial
 
 import float_solver
 import pytest
+from float_solver import KINDS
 from hypothesis import given, settings
 
 import exactpomdp as ep
 from exactpomdp import testing
 from exactpomdp.testing import strategies
-
-KINDS = {
-    "horizon": "horizon",
-    "discount": "discount",
-    "compounded": "discount",
-    "other-discount": "discount",
-    "cost-sign": "cost-sign",
-    "transposed-transition": "transposed-transition",
-    "transposed-observation": "transposed-observation",
-    "observation-state": "observation-state",
-    "continuation-state": "continuation-state",
-    "observation-weights": "observation-weights",
-    "reward-weights": "reward-weights",
-    "state-order": "state-order",
-    "wrong-action": "wrong-action",
-    "missing-vectors": "missing-vectors",
-}
 
 
 def test_a_correct_float_solver_passes_every_case():
@@ -65,7 +49,7 @@ def test_faults_are_named_at_an_infinite_horizon(fault):
 
 def test_a_final_state_that_goes_on_paying_is_caught():
     report = testing.run_suite(partial(float_solver.solve, fault="terminal-pays"), only="finite")
-    assert [(result.case.name, result.report.causes) for result in report.failures] == [("absorbing-h4", ())]
+    assert ([result.case.name for result in report.failures], report.causes) == (["absorbing-h4"], ("final-state",))
 
 
 def test_an_exception_or_nonsense_fails_one_case():

@@ -326,7 +326,7 @@ def test_a_cause_is_named_though_the_points_found_the_failure(monkeypatch, tmp_p
     monkeypatch.setattr(settling, "_ELSEWHERE", 0)
     monkeypatch.setattr(settling, "_FOR_THE_DISTANCE", 0)
     monkeypatch.setattr(settling, "_AFTER_A_FAILURE", 0)
-    monkeypatch.setattr(causes, "_suspects", lambda hunt: [("wrong-action", causes.layout.wrong_action)])
+    monkeypatch.setattr(causes, "_suspects", lambda hunt: [])
     report = ep.verify(TIGER, policy_file(tmp_path, 0, 4, count_from_one), 4, certify=certify)
     assert not report.exact_reference and "count from 1" in report.causes[0].message
 

@@ -73,10 +73,14 @@ class _Reader:
         if self.is_mdp:
             sensor.set_rows(None, None, [((0, ONE),)])
         rules: list[RewardRule] = []
+        matrix_zeros: list[int] = []
         for statement in timely(self.body):
             self.line = statement.line
             if statement.head == "R":
-                rules += self.reward_rules(statement, sign=-1 if values == "cost" else 1)
+                written = self.reward_rules(statement, sign=-1 if values == "cost" else 1)
+                if len(statement.fields) == (1 if self.is_mdp else 2):
+                    matrix_zeros += [k for k, rule in enumerate(written, len(rules)) if rule.value == 0]
+                rules += written
             elif statement.head == "T":
                 self.write_probabilities(statement, transition, self.states)
             elif self.is_mdp:
@@ -95,7 +99,7 @@ class _Reader:
             start=self.start,
             transition=transition.rows(),
             sensor=sensor.rows(),
-            rewards=RewardRules(rules),
+            rewards=RewardRules(rules, matrix_zeros),
             values=values,
         )
 

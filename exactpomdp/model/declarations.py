@@ -79,7 +79,7 @@ def _with_final(given: Specification, final: frozenset[int]) -> Specification:
         offered=offers,
         transition=transition,
         sensor=_filled(given, [set(final)] * len(given.actions)),
-        rewards=RewardRules([*given.rewards.rules, *nothing]),
+        rewards=RewardRules([*given.rewards.rules, *nothing], given.rewards.matrix_zeros),
     )
 
 

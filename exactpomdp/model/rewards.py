@@ -29,8 +29,10 @@ class RewardRule(NamedTuple):
 
 
 class RewardRules:
-    def __init__(self, rules: Iterable[RewardRule]) -> None:
+    def __init__(self, rules: Iterable[RewardRule], matrix_zeros: Iterable[int] = ()) -> None:
         self.rules = tuple(rules)
+        # The positions of the zeros that a file wrote in a matrix. Some solvers skip those, and `verify` can tell.
+        self.matrix_zeros = frozenset(matrix_zeros)
         # For each (action, state) pattern: the position of the latest rule for each (arrival, observation) pattern.
         self._latest: dict[_Pattern, dict[_Pattern, int]] = {}
         self._by_arrival: set[_Pattern] = set()
@@ -41,6 +43,9 @@ class RewardRules:
                 self._by_arrival.add((a, s))
             if o is not None:
                 self._by_observation.add((a, s))
+
+    def without(self, positions: frozenset[int]) -> "RewardRules":
+        return RewardRules(rule for position, rule in enumerate(self.rules) if position not in positions)
 
     @cached_property
     def largest_gain(self) -> Fraction:

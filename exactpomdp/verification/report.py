@@ -24,8 +24,20 @@ _TINTS = {"pass": "#009E73", "undecided": "#E69F00", "fail": "#D55E00"}
 
 
 class Cause(NamedTuple):
+    """A fault that reproduces the output. One whose message starts with "also" does so with the one before it."""
+
     kind: str
     message: str
+
+
+class Lead(NamedTuple):
+    """Where to look for a fault. It names no cause. The parts that it does not point to are empty."""
+
+    kind: Literal["values", "labels", "policy", "states", "actions", "table", "horizon"]
+    message: str
+    table: Literal["T", "O", "R"] | None = None
+    actions: tuple[str, ...] = ()
+    states: tuple[str, ...] = ()
 
 
 class Threshold(NamedTuple):
@@ -100,6 +112,7 @@ class Report:
     failures: tuple[Failure, ...] = ()
     causes: tuple[Cause, ...] = ()
     missing_vectors: tuple[Vector, ...] = ()
+    leads: tuple[Lead, ...] = ()
     policy: PolicyValue | None = None
     notes: tuple[str, ...] = ()
     at_start: AtStart | None = None
@@ -136,6 +149,7 @@ class Report:
             "failures": list(map(_failure_json, self.failures)),
             "causes": [cause._asdict() for cause in self.causes],
             "missing_vectors": list(map(texts, self.missing_vectors)),
+            "leads": list(map(_lead_json, self.leads)),
             "policy": None if self.policy is None else _policy_json(self.policy),
             "notes": list(self.notes),
         }
@@ -155,6 +169,9 @@ class Report:
         lines += [f"    missing {brief_vector(vector)}" for vector in self.missing_vectors[:_SHOWN_VECTORS]]
         if len(self.missing_vectors) > _SHOWN_VECTORS:
             lines.append(f"    and {len(self.missing_vectors) - _SHOWN_VECTORS} more")
+        if self.leads:
+            lines.append("Where to look:")
+            lines += [f"    {lead.message}" for lead in self.leads]
         return "\n".join([*lines, *self.notes])
 
     __repr__ = __str__
@@ -258,6 +275,10 @@ def _failure_json(failure: Failure) -> dict[str, object]:
         "given_action": failure.given_action,
         "best_actions": failure.best_actions,
     }
+
+
+def _lead_json(lead: Lead) -> dict[str, object]:
+    return {**lead._asdict(), "actions": list(lead.actions), "states": list(lead.states)}
 
 
 def _policy_json(policy: PolicyValue) -> dict[str, object]:

@@ -53,6 +53,15 @@ def alterations(model: POMDP) -> Iterator[Alteration]:
     for weights in (_ones(model, len(model.states)), reachable):
         yield Alteration("reward-weights", message, model.dynamics.with_rewards(rules.expected(weights, sights)))
 
+    discounted = [tuple(model.discount * reward for reward in rewards) for rewards in model.r]
+    yield Alteration("discount", "the first reward is discounted too", model.dynamics.with_rewards(discounted))
+
+    zeros = frozenset(position for position, rule in enumerate(rules.rules) if rule.value == 0)
+    for skipped, place in ((rules.matrix_zeros, "an R matrix"), (zeros, "R")):
+        if skipped:
+            dynamics = model.dynamics.with_rewards(rules.without(skipped).expected(moves, sights))
+            yield Alteration("reward-zeros", f"zeros in {place} do not replace earlier values", dynamics)
+
 
 def _ones(model: POMDP, width: int) -> Table:
     check_cells(len(model.actions) * len(model.states) * width)

@@ -1,22 +1,24 @@
-"""Faults in which the numbers are right but are laid out wrongly: their sign, their states or their actions."""
+"""Faults in which the numbers are right but are laid out wrongly: their sign, or the order of their states."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import islice, permutations
 
 from exactpomdp import clock
 from exactpomdp.model.belief import Belief
-from exactpomdp.verification.causes.hunt import Hunt
-from exactpomdp.verification.outputs.vectors import Vectors
+from exactpomdp.verification.causes.hunt import Hunt, Suspect
+from exactpomdp.verification.report import Cause
 
 MAX_ORDERS = 720
 MAX_PERMUTED_STATES = 200
+_FEW_STATES = 4
 
 
-def flipped_sign(hunt: Hunt) -> str | None:
+def flipped_sign(hunt: Hunt) -> Iterator[Suspect]:
     negated = hunt.output.negated()
-    if negated is not None and hunt.fits(hunt.reference, negated):
-        return "the output holds costs: its sign is flipped"
-    return None
+    if negated is not None:
+        cause = Cause("cost-sign", "the output holds costs: its sign is flipped")
+        yield replace(hunt.no_mistake, cause=cause, output=negated)
 
 
 def _matching_states(hunt: Hunt) -> list[list[int]]:
@@ -47,37 +49,16 @@ def _orders(matches: list[list[int]], order: tuple[int, ...] = ()) -> Iterator[t
             yield from _orders(matches, (*order, t))
 
 
-def state_order(hunt: Hunt) -> str | None:
+def state_order(hunt: Hunt) -> Iterator[Suspect]:
     names = hunt.problem.model.states
     if len(names) > MAX_PERMUTED_STATES or hunt.problem.model.has_faces:
-        return None
-    for order in islice(_orders(_matching_states(hunt)), MAX_ORDERS):
+        return
+    # Lost vectors can lower the corners too, so every order is tried where there are few.
+    orders = permutations(range(len(names))) if len(names) <= _FEW_STATES else _orders(_matching_states(hunt))
+    for order in islice(orders, MAX_ORDERS):
         rearranged = hunt.output.with_states(order)
         if rearranged is None:
-            return None
-        if order != tuple(range(len(names))) and hunt.fits(hunt.reference, rearranged):
-            return "the output lists the states as " + ", ".join(name for _, name in sorted(zip(order, names)))
-    return None
-
-
-def _wrong_labels(hunt: Hunt, output: Vectors) -> str | None:
-    if not output.has_actions or not hunt.fits(hunt.reference, output.without_actions()):
-        return None
-    count = len(hunt.problem.model.actions)
-    lowered = output.with_actions([count, *range(count)])
-    if lowered is not None and hunt.fits(hunt.reference, lowered):
-        return "the vectors are right, but their actions count from 1"
-    return "the vectors are right, but not their actions"
-
-
-def wrong_action(hunt: Hunt) -> str | None:
-    if isinstance(hunt.output, Vectors):
-        return _wrong_labels(hunt, hunt.output)
-    names = hunt.problem.model.actions
-    for order in islice(permutations(range(len(names))), 1, MAX_ORDERS):
-        relabelled = hunt.output.with_actions(order)
-        if relabelled is None:
-            return None
-        if hunt.fits(hunt.reference, relabelled):
-            return "the output lists the actions as " + ", ".join(names[a] for a in order)
-    return None
+            return
+        if order != tuple(range(len(names))):
+            message = "the output lists the states as " + ", ".join(name for _, name in sorted(zip(order, names)))
+            yield replace(hunt.no_mistake, cause=Cause("state-order", message), output=rearranged)
