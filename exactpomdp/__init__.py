@@ -7,6 +7,7 @@ import sys
 from typing import TYPE_CHECKING
 
 from exactpomdp import examples, symbolic
+from exactpomdp.approximations import blind_bound, fib_bound, point_backup, qmdp_bound
 from exactpomdp.errors import (
     ExactPOMDPError,
     FormatError,
@@ -33,7 +34,7 @@ from exactpomdp.solvers import mdp
 from exactpomdp.solvers.comparison import compare
 from exactpomdp.solvers.exact.recursion import value
 from exactpomdp.solvers.stopping import Interrupted
-from exactpomdp.solving import blind_bound, exhaustive, qmdp_bound, solve
+from exactpomdp.solving import exhaustive, solve
 from exactpomdp.values.mdp_solution import MDPSolution
 from exactpomdp.values.proved_bounds import ProvedBounds
 from exactpomdp.values.solutions import FiniteSolution, InfiniteSolution
@@ -70,12 +71,14 @@ __all__ = [
     "dumps",
     "examples",
     "exhaustive",
+    "fib_bound",
     "largest_gap",
     "load",
     "load_mdp",
     "load_solution",
     "loads",
     "mdp",
+    "point_backup",
     "prune",
     "qmdp_bound",
     "read_alpha",

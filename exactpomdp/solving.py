@@ -11,10 +11,9 @@ from exactpomdp.errors import InputError, LimitError, TimeLimitError, expect
 from exactpomdp.geometry import Geometry, workers
 from exactpomdp.model.mdp import MDP
 from exactpomdp.model.objective import Finite, Total, read_count, read_finite, read_objective
-from exactpomdp.model.pomdp import POMDP, require_numeric_pomdp
-from exactpomdp.policy.graph import PlanGraph
+from exactpomdp.model.pomdp import POMDP
 from exactpomdp.rational import Vector, clip
-from exactpomdp.solvers import mdp, simple_bounds, stopping
+from exactpomdp.solvers import mdp, stopping
 from exactpomdp.solvers.exact import finite, infinite
 from exactpomdp.solvers.point_based.loading import Hint
 from exactpomdp.solvers.undiscounted import everywhere, results
@@ -165,26 +164,6 @@ def exhaustive(model: POMDP, horizon: int, *, terminal: Any = None) -> tuple[Seq
     if model.parameters:
         return symbolic.exhaustive(model, horizon, terminal=terminal)
     return solve(model, read_count(horizon, "the horizon"), method="exhaustive", terminal=terminal).stages
-
-
-def qmdp_bound(model: POMDP, *, horizon: int | None = None, terminal: Any = None) -> tuple[Vector, ...]:
-    """One vector for each action, whose envelope is an upper bound: the state is revealed after one step."""
-    require_numeric_pomdp(model, "the QMDP bound")
-    objective = read_objective(model, horizon, terminal)
-    if isinstance(objective, Total):
-        return mdp.policy_iteration(MDP.underlying(model)).q
-    return simple_bounds.qmdp(model.dynamics, objective).vectors
-
-
-def blind_bound(model: POMDP, *, horizon: int | None = None, terminal: Any = None) -> tuple[Vector, ...]:
-    """One vector for each action, whose envelope is a lower bound: repeat that action whatever is seen."""
-    expect(model, POMDP, "a POMDP")
-    if model.parameters:
-        return symbolic.blind_bound(model, horizon, terminal)
-    objective = read_objective(model, horizon, terminal)
-    if isinstance(objective, Total):
-        return PlanGraph(model, [(a, a) for a in range(len(model.actions))]).vectors
-    return simple_bounds.blind(model.dynamics, objective).vectors
 
 
 def solve_whole(model: POMDP, horizon: int, **options: Unpack[Options]) -> FiniteSolution:

@@ -209,6 +209,8 @@ def _conform(command: ArgumentParser) -> None:
     add("program", nargs="*", metavar="-- PROGRAM ARG", help="with {model}, {horizon}, {output} and {discount}")
     add("--timeout", type=seconds, metavar="SECONDS", help="for each case (30)")
     add("--only", choices=("finite", "infinite", "mid-sized"), help="run one kind of horizon, or the larger models")
+    algorithms = ("qmdp", "fib", "blind", "pbvi")
+    add("--algorithm", choices=algorithms, help="it must equal this approximation; pbvi gets {vectors} and {beliefs}")
     add("--export", metavar="FOLDER", help="write the models, exact answers and certificates")
     _add_force(command)
 

@@ -74,7 +74,7 @@ def check(options: Namespace) -> int:
 def conform(options: Namespace) -> int:
     from exactpomdp import testing
 
-    for_program = _given(options, "timeout", "only", *_TERMS)
+    for_program = _given(options, "timeout", "only", "algorithm", *_TERMS)
     if options.export is not None:
         if for_program and not options.program:
             raise InputError(f"--{next(iter(for_program))} applies to a program that is run, and none was given")
