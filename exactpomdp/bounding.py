@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 
 from exactpomdp import clock, provers, solving
 from exactpomdp.errors import InputError, LimitError, TimeLimitError, TooLargeError, UnprovedError
-from exactpomdp.geometry import workers
+from exactpomdp.geometry import Geometry, workers
 from exactpomdp.model.mdp import MDP
 from exactpomdp.model.objective import Total, read_count, read_objective
 from exactpomdp.model.pomdp import POMDP, require_numeric_pomdp
@@ -24,7 +24,7 @@ from exactpomdp.solvers.exact.closure import closed_bounds
 from exactpomdp.solvers.point_based import loading
 from exactpomdp.solvers.point_based.loading import Hint
 from exactpomdp.solvers.stopping import Interrupted
-from exactpomdp.solvers.undiscounted.results import bound_total
+from exactpomdp.solvers.undiscounted.results import bound_total, solve_total
 from exactpomdp.starting import read_hint
 from exactpomdp.values.proved_bounds import Evidence, Milestone, Proofs, ProvedBounds
 from exactpomdp.values.solutions import FiniteSolution, InfiniteSolution, Status
@@ -99,6 +99,10 @@ class TotalRun(NamedTuple):
 
     def finish(self, jobs: int, executor: Executor | None) -> ProvedBounds:
         with nullcontext(executor) if executor else workers.pool(jobs, floats=True) as pool:
+            # Points may never prove what a whole value function did.
+            if self.hint.was_optimal and (solution := solve_total(self.model, Geometry(True, pool))):
+                seconds = 0.0 if self.began is None else time.monotonic() - self.began
+                return ProvedBounds(self.model, None, "optimal", solution, (Milestone(seconds, *solution.bounds()),))
             return bound_total(self.model, self.gap, self.hint, self.progress, pool, self.will_write, self.began)
 
     def certificate_text(self, result: ProvedBounds) -> str:

@@ -2,12 +2,12 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Executor
-from contextlib import nullcontext, suppress
+from contextlib import nullcontext
 from fractions import Fraction
 from typing import Any, TypeAlias, TypedDict, Unpack, overload
 
 from exactpomdp import clock, symbolic
-from exactpomdp.errors import InputError, LimitError, TimeLimitError, expect
+from exactpomdp.errors import InputError, TimeLimitError, expect
 from exactpomdp.geometry import Geometry, workers
 from exactpomdp.model.mdp import MDP
 from exactpomdp.model.objective import Finite, Total, read_count, read_finite, read_objective
@@ -16,8 +16,7 @@ from exactpomdp.rational import Vector, clip
 from exactpomdp.solvers import mdp, stopping
 from exactpomdp.solvers.exact import finite, infinite
 from exactpomdp.solvers.point_based.loading import Hint
-from exactpomdp.solvers.undiscounted import everywhere, results
-from exactpomdp.values.bounds import RaisedEnvelope
+from exactpomdp.solvers.undiscounted import results
 from exactpomdp.values.mdp_solution import MDPSolution
 from exactpomdp.values.proved_bounds import ProvedBounds
 from exactpomdp.values.solutions import FiniteSolution, InfiniteSolution, Status
@@ -26,8 +25,7 @@ from exactpomdp.values.vectors import VectorSet
 
 Progress: TypeAlias = Callable[[str], None] | None
 METHODS = ("auto", *finite.BACKUPS)
-# Seconds without a discount: for the whole value function, and then for the exact value once the bounds are close.
-_FOR_EVERY_BELIEF, _FOR_THE_OPTIMUM = 10.0, 3.0
+_FOR_THE_OPTIMUM = 3.0  # seconds that bounds on a total get to meet, even if they are within epsilon sooner
 
 
 class Options(TypedDict, total=False):
@@ -149,12 +147,8 @@ def _solve_discounted(
 def _solve_total(
     model: POMDP, epsilon: Fraction, method: str, geometry: Geometry, progress: Progress
 ) -> InfiniteSolution | ProvedBounds:
-    try:
-        with suppress(LimitError, MemoryError), clock.time_limit(min(_FOR_EVERY_BELIEF, clock.remaining() / 2)):
-            if everywhere.can_try(model) and (lower := everywhere.optimum(model, geometry, finite.BACKUPS[method])):
-                return InfiniteSolution(model, "optimal", lower, RaisedEnvelope(lower.envelope))
-    except KeyboardInterrupt:
-        raise stopping.Interrupted(results.unknown(model)) from None
+    if solution := results.solve_total(model, geometry, finite.BACKUPS[method]):
+        return solution
     return results.bound_total(model, epsilon, Hint(), progress, executor=None, least_seconds=_FOR_THE_OPTIMUM)
 
 

@@ -8,14 +8,18 @@ from typing import Any
 from exactpomdp.checker import kernel, verdict
 from exactpomdp.errors import FormatError, InputError
 from exactpomdp.files import read_text
+from exactpomdp.formats import stored
+from exactpomdp.model.objective import is_undiscounted
 from exactpomdp.model.pomdp import POMDP
 from exactpomdp.policy.plan import Plan
 from exactpomdp.policy.walk import Step
 from exactpomdp.solvers.point_based.loading import Hint
 from exactpomdp.solvers.undiscounted.supports import arrivals
+from exactpomdp.values.mdp_solution import MDPSolution
 from exactpomdp.values.proofs import Mixture, Node, Point, PointProof, PolicyProof
 from exactpomdp.values.proved_bounds import Proofs, ProvedBounds
 from exactpomdp.values.sheets import Sheet
+from exactpomdp.values.solutions import InfiniteSolution
 from exactpomdp.values.total_proofs import TotalNode, TotalPoint, TotalPoints, TotalPolicy, TotalProofs
 from exactpomdp.values.vectors import VectorSet
 from exactpomdp.verification.reading import read_output
@@ -30,16 +34,31 @@ def read_hint(model: POMDP, horizon: int | None, given: Any) -> Hint:
         if isinstance(given.evidence, Proofs):
             hint = Hint(policy=given.evidence.policy, points=given.evidence.points)
         else:
-            hint = read_output(model, given.evidence, horizon).hint
+            hint = _from_output(model, horizon, given.evidence)
         return hint._replace(was_optimal=given.width == 0)
-    if isinstance(given, str | os.PathLike) and _holds_certificate(text := read_text(given)):
-        return _from_certificate(model, horizon, text, str(given))
-    return read_output(model, given, horizon).hint
+    if isinstance(given, str | os.PathLike):
+        text = read_text(given)
+        if _has_format(text, kernel.FORMAT) or _has_format(text, verdict.SAVED_BOUNDS):
+            return _from_certificate(model, horizon, text, str(given))
+        if _has_format(text, stored.FORMAT) and horizon is None and is_undiscounted(model):
+            return _from_output(model, horizon, stored.load_solution(given))
+    return _from_output(model, horizon, given)
 
 
-def _holds_certificate(text: str) -> bool:
+def _has_format(text: str, name: str) -> bool:
     """Even if a tool has sorted its keys."""
-    return re.search(rf'"format"\s*:\s*"({kernel.FORMAT}|{verdict.SAVED_BOUNDS})"', text) is not None
+    return re.search(rf'"format"\s*:\s*"{name}"', text) is not None
+
+
+def _from_output(model: POMDP, horizon: int | None, given: Any) -> Hint:
+    if isinstance(given, MDPSolution):
+        raise InputError("bounds cannot start from an MDP's solution, which has neither vectors nor a plan graph")
+    hint = read_output(model, given, horizon).hint
+    if isinstance(given, InfiniteSolution) and horizon is None and is_undiscounted(model):
+        # Without a discount vectors are no policy, so the graph is needed too.
+        graph = read_output(model, given.graph, horizon).hint
+        return hint._replace(plans=graph.plans, was_optimal=given.status == "optimal")
+    return hint
 
 
 def _from_certificate(model: POMDP, horizon: int | None, text: str, source: str) -> Hint:
@@ -79,7 +98,8 @@ def _from_certificate(model: POMDP, horizon: int | None, text: str, source: str)
 def _with_total(hint: Hint, model: POMDP, claim: kernel.TotalAtBelief | kernel.TotalOptimum) -> Hint:
     """An infinite value is quick to find again."""
     if isinstance(claim, kernel.TotalOptimum):
-        return hint._replace(plans=[Plan(action, tuple(successors)) for action, successors in claim.plans])
+        plans = [Plan(action, tuple(successors)) for action, successors in claim.plans]
+        return hint._replace(plans=plans, was_optimal=True)
     if claim.problem.belief != model.start_row:
         return hint
     if isinstance(claim, kernel.TotalLower):

@@ -119,7 +119,7 @@ def test_a_narrower_result_does_not_replace_a_better_policy(cli):
     )
     assert narrower.width < good_policy.width
     for result in good_policy, narrower:
-        BoundsFiles("out", force=False).save(result, provers.certificate_text(result))
+        BoundsFiles("out", is_total=False, force=False).save(result, provers.certificate_text(result))
     assert interval(json.loads(files()["out.json"])) == good_policy.interval
     assert interval(json.loads(files()["out-new-1.json"])) == narrower.interval
 

@@ -155,7 +155,7 @@ def test_progress_on_a_terminal_and_ctrl_c(tmp_path):
         ("", 2, "COMMAND"),
         ("show lion", 2, "no such file or example"),
         ("show .", 2, "cannot be read"),
-        ("solve tiger", 2, "discount below 1"),
+        ("solve tiger", 2, "this loop for ever: listen in tiger-left"),
         ("solve tiger --horizon -1", 2, "whole number"),
         ("solve tiger --horizon 1 --discount 2", 2, "[0, 1]"),
         ("solve tiger --horizon 1 --discount 1e999999999", 2, "limit"),

@@ -42,9 +42,13 @@ def bounds(options: Namespace) -> int:
                     run = new_run(model, options.horizon, options.gap, options.start_from, progress, will_write, began)
                     result = run.finish(options.jobs, executor=None)
                 cause = "the time limit was reached before the gap"
+                if is_total:
+                    cause = "the bounds did not come close enough in the time and memory allowed"
             except Interrupted as interruption:
                 result, cause = interruption.solution, "interrupted"
-            if will_write:
+            if will_write and result.is_empty:
+                console.notice("nothing was written, since neither bound was proved")
+            elif will_write:
                 _save(options, run, result, files)
 
     if result.status == "stopped":

@@ -90,10 +90,8 @@ class _PrefixFiles:
         if head is None or head[2] is None:
             return self._digests_without_a_note()
         digests = dict(_DIGEST.findall(head[2].decode(errors="replace")))
-        is_ours = self.format_name.encode() in head[1] and _digest(head[1] + content[head.end() :]) == digests.get(
-            ".json"
-        )
-        return digests if is_ours else None
+        is_unchanged = _digest(head[1] + content[head.end() :]) == digests.get(".json")
+        return digests if self.format_name.encode() in head[1] and is_unchanged else None
 
     def _digests_without_a_note(self) -> dict[str, str] | None:
         return None
@@ -179,16 +177,23 @@ class BoundsFiles(_PrefixFiles):
             self._write_beside(contents, "new", f"{saved} holds the bounds of another problem and is kept")
         elif earlier is not None and _each_has_a_better_side(result.interval, earlier.bounds):
             self._write_beside(contents, "new", f"{saved} holds one bound that is better than this run's, and is kept")
-        elif earlier is None or result.width <= earlier.bounds.width:
+        elif earlier is None or _is_as_close(result.interval, earlier.bounds):
             _write(self._prefix, contents, self._force)
         else:
             self._keep_earlier()
 
 
+def _is_as_close(new: Bounds, earlier: Bounds) -> bool:
+    if is_infinite(new.width):  # two such widths are equal, whatever the finite ends
+        return new.lower >= earlier.lower and new.upper <= earlier.upper
+    return new.width <= earlier.width
+
+
 def _each_has_a_better_side(new: Bounds, earlier: Bounds) -> bool:
     """By more than a hundredth of the lesser width, since proving a saved bound again can cost it a few last digits."""
     if is_infinite(new.width) or is_infinite(earlier.width):
-        return (new.lower > earlier.lower) == (new.upper > earlier.upper) and new.upper != earlier.upper
+        is_higher = new.lower > earlier.lower and new.upper > earlier.upper
+        return is_higher or (new.lower < earlier.lower and new.upper < earlier.upper)
     gains = new.lower - earlier.lower, earlier.upper - new.upper
     margin = min(new.width, earlier.width) / 100
     return min(gains) < -margin and max(gains) > margin

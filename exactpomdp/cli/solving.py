@@ -22,7 +22,6 @@ from exactpomdp.solvers.stopping import AnySolution, Interrupted, UnfinishedErro
 from exactpomdp.values.description import describe_mdp_solution, describe_solution
 from exactpomdp.values.mdp_solution import MDPSolution
 from exactpomdp.values.proved_bounds import ProvedBounds
-from exactpomdp.values.total_proofs import TotalProofs
 
 
 def show(options: Namespace) -> int:
@@ -77,8 +76,9 @@ def _holds_own_bounds(options: Namespace) -> bool:
 def _save(options: Namespace, solution: AnySolution | ProvedBounds, files: SolutionFiles) -> None:
     if not isinstance(solution, ProvedBounds):
         files.save(solution)
-    elif solution.evidence != TotalProofs(None, None):
-        BoundsFiles(options.output, True, options.force).save(solution, provers.certificate_text(solution))
+    elif not solution.is_empty:
+        bounds_files = BoundsFiles(options.output, is_total=True, force=options.force)
+        bounds_files.save(solution, provers.certificate_text(solution))
 
 
 def _solve_and_save(options: Namespace, model: POMDP | MDP, files: SolutionFiles | None) -> AnySolution | ProvedBounds:
@@ -120,7 +120,10 @@ def _solve_and_save(options: Namespace, model: POMDP | MDP, files: SolutionFiles
 
 def _prove(options: Namespace, solution: AnySolution | ProvedBounds) -> bool:
     """Whether the certificate was written."""
-    if isinstance(solution, ProvedBounds) and solution.evidence != TotalProofs(None, None):
+    if isinstance(solution, ProvedBounds):
+        if solution.is_empty:
+            console.notice("no certificate was written, since neither bound was proved")
+            return False
         with clock.unlimited():  # the proofs are at hand
             write_atomically(options.certificate, provers.certificate_text(solution), force=options.force)
         return solution.status != "stopped"

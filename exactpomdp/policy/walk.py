@@ -69,6 +69,10 @@ class Walk(Generic[Key]):
             self.states.append(s)
         return position
 
+    def numbered_links(self, n: int) -> dict[int, int]:
+        """By observation, for the successors that were met."""
+        return {o: self.numbers[key] for o, key in self.links[n].items() if key in self.numbers}
+
     def __len__(self) -> int:
         return len(self.nodes)
 

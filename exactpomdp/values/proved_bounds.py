@@ -7,6 +7,7 @@ from typing import NamedTuple, TypeAlias
 
 from exactpomdp.errors import InputError, NotExactError
 from exactpomdp.model.description import as_spoken, value_word
+from exactpomdp.model.objective import is_undiscounted
 from exactpomdp.model.pomdp import POMDP
 from exactpomdp.policy.graph import GraphPolicy, PlanGraph
 from exactpomdp.policy.running import FirstSight, Policy, after_first_sight
@@ -55,7 +56,7 @@ class ProvedBounds:
     """The optimum at the start belief of `model` is at least `lower` and at most `upper`. Values are rewards.
 
     `status` is "optimal" if they are equal, "stopped" if the run was cut short or missed its gap, and else "bounded".
-    Without a discount, either end can be an infinite float. If both are, `reason` says why.
+    Without a discount, either end can be an infinite float. If the optimum is infinite, `reason` says why.
     `history` has the bounds as they were proved, with the seconds since the run began.
     """
 
@@ -91,13 +92,18 @@ class ProvedBounds:
         return self.lower
 
     @property
+    def is_empty(self) -> bool:
+        """Whether neither bound was proved, so that there is nothing to certify. Only a total can be."""
+        return isinstance(self.evidence, TotalProofs) and self.evidence.are_missing
+
+    @property
     def reason(self) -> str | None:
         return infinity_reason(self.model, self.evidence) if isinstance(self.evidence, TotalProofs) else None
 
     @cached_property
     def _policy_proof(self) -> PolicyProof:
         evidence = self.evidence
-        if isinstance(evidence, TotalProofs):
+        if isinstance(evidence, TotalProofs) or (self.horizon is None and is_undiscounted(self.model)):
             raise InputError("without a discount, a node has values only on some states: use graph, or the certificate")
         return evidence.policy if isinstance(evidence, Proofs) else policy_proof_of(evidence)
 
@@ -105,6 +111,10 @@ class ProvedBounds:
     def _controller(self) -> Controller:
         if isinstance(self.evidence, TotalProofs):
             return total_controller(self.model, self.evidence.policy)
+        if isinstance(self.evidence, InfiniteSolution) and is_undiscounted(self.model):
+            lower, parts = self.evidence.lower, self.model.parts(self.model.sparse_belief())
+            first = {label: lower.node_vectors.best(part)[0] for label, part in parts.items()}
+            return Controller(list(lower.plans), first, origins=[])
         return controller_of(self.model, self._policy_proof)
 
     @cached_property

@@ -84,15 +84,34 @@ def infinity_reason(model: POMDP, proofs: TotalProofs) -> str | None:
         return [j for move in moves for j in ([move.number] if isinstance(move, Lost) else move.values())]
 
     trap = sets[min(loops.reachable([points.first], losses))]
-    own, stuck = model.states[sets[points.first].stuck[0]], model.states[trap.stuck[0]]
+    first = sets[points.first]
+    own, stuck = model.states[first.stuck[0]], model.states[trap.stuck[0]]
     if own == stuck:
         return f"{opening}: a run in state {own} has no safe way out."
-    return f"{opening}: each way out of state {own} risks a state that has none, such as {stuck}."
+    risk = f"each way out of state {own} risks a state that has none, such as {stuck}"
+    if len(first.states) == 1:
+        return f"{opening}: {risk}."
+    doubt = listing([model.states[s] for s in first.states], 4)
+    return f"{opening}: for an agent that cannot tell {doubt} apart, {risk}."
+
+
+def _recurring_pairs(model: POMDP, policy: EndlessPolicy) -> list[tuple[int, int]]:
+    """Pairs of a node and a state that a run can come to, and then meets again and again."""
+
+    def following(pair: tuple[int, int]) -> list[tuple[int, int]]:
+        a, links = policy.nodes[pair[0]].step
+        return [(links[o], t) for o, t, _ in model.live.dynamics.outcomes[a][pair[1]]]
+
+    pair = 0, policy.nodes[0].support[0]
+    while True:
+        ahead = loops.reachable([pair], following)
+        returning = loops.approaching({later: {0: following(later)} for later in ahead}, {pair: 0})
+        if len(returning) == len(ahead):
+            return ahead
+        pair = next(later for later in reversed(ahead) if later not in returning)
 
 
 def _endless_reason(model: POMDP, policy: EndlessPolicy) -> str:
-    rewarded = [
-        (node.step.action, s) for node in policy.nodes for s in node.support if model.r[node.step.action][s] > 0
-    ]
-    steps = [f"{model.actions[a]} in {model.states[s]}" for a, s in dict.fromkeys(rewarded)]
+    taken = dict.fromkeys((policy.nodes[n].step.action, s) for n, s in _recurring_pairs(model, policy))
+    steps = [f"{model.actions[a]} in {model.states[s]}" for a, s in taken if model.r[a][s] > 0]
     return f"A policy has a chance of earning for ever, by coming back again and again to {listing(steps, 4)}."

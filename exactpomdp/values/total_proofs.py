@@ -89,6 +89,10 @@ class TotalProofs(NamedTuple):
     policy: TotalPolicy | EndlessPolicy | None
     points: TotalPoints | LostBelief | None
 
+    @property
+    def are_missing(self) -> bool:
+        return self.policy is None and self.points is None
+
     def bounds(self) -> Bounds:
         lower = -INFINITY if self.policy is None else self.policy.value
         return Bounds(lower, INFINITY if self.points is None else self.points.value)

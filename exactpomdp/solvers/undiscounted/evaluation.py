@@ -30,7 +30,10 @@ _BITS = 52
 
 
 class PairChain:
-    """The chain of a walk in floats, with rewards in units of the largest."""
+    """The chain of a walk in floats, with rewards in units of the largest.
+
+    A pair is *trapped* if its runs neither end nor come to rest, and *endless* if they can also take all their steps.
+    """
 
     def __init__(self, walk: Walk[Any]) -> None:
         live, dynamics = walk.live, walk.live.dynamics
@@ -40,8 +43,8 @@ class PairChain:
         def row(a: int, s: int) -> tuple[float, bool, list[float]]:
             reward = Fraction(dynamics.rewards[a][s], dynamics.reward_scale) / self.reward_unit
             chances = [weight / dynamics.scale for _, _, weight in dynamics.outcomes[a][s]]
-            is_tiny = reward != 0 and abs(reward) < 1e-300  # it must not pass for a free step
-            return (1e-300 if reward > 0 else -1e-300) if is_tiny else float(reward), live.can_end(a, s), chances
+            size = 0.0 if reward == 0 else max(float(abs(reward)), 1e-300)  # a tiny one must not pass for a free step
+            return -size if reward < 0 else size, live.can_end(a, s), chances
 
         rows = [row(walk.actions[n], s) for n, s in timely(zip(walk.nodes, walk.states))]
         taken = [(own, after) for own, after in zip(rows, walk.successors) if after]
@@ -54,6 +57,8 @@ class PairChain:
         is_idle = np.zeros(len(walk), bool) if live.must_arrive else ~can_reach(moves, rewards != 0)
         is_broken = np.array([after is None for after in walk.successors], bool)
         self.is_trapped: Flags = ~can_reach(moves, can_end | is_idle)
+        self.is_endless: Flags = ~can_reach(moves, can_end | is_idle | is_broken)
+        self.can_be_endless: Flags = can_reach(moves, self.is_endless)
         self.is_finite: Flags = ~can_reach(moves, is_broken | self.is_trapped)
         self._solved = np.flatnonzero(self.is_finite & ~is_idle)
         self._moves, self._rewards = moves[self._solved][:, self._solved], rewards[self._solved]

@@ -17,7 +17,6 @@ from exactpomdp.model.pomdp import POMDP
 from exactpomdp.policy.plan import Plan, reachable, renumbered, repeating
 from exactpomdp.policy.walk import plan_vectors
 from exactpomdp.rational import is_infinite
-from exactpomdp.solvers.exact import incremental
 from exactpomdp.solvers.exact.backup import Backup
 from exactpomdp.values.bounds import LowerBound
 from exactpomdp.values.folding import fold
@@ -83,7 +82,7 @@ def _improved(model: POMDP, lower: LowerBound, better: Stage, geometry: Geometry
     ]
 
 
-def optimum(model: POMDP, geometry: Geometry, backup: Backup = incremental.backup) -> LowerBound | None:
+def optimum(model: POMDP, geometry: Geometry, backup: Backup) -> LowerBound | None:
     """An optimal graph and its envelope, if one is found. `can_try` must hold."""
     plans = _first_graph(model)
     for _ in range(_MOST_ROUNDS):

@@ -1,7 +1,7 @@
 """What has been proved at the roots, in exact numbers, with the proofs behind it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from typing import NamedTuple, Self
 
@@ -89,13 +89,15 @@ class Findings:
         lower, upper = Bounds.total(list(map(self.at, chosen)))
         policy: TotalPolicy | EndlessPolicy | None = None
         points: TotalPoints | LostBelief | None = None
-        for proof in [self.infinite[i] for i in chosen if i in self.infinite][:1]:
-            if isinstance(proof, EndlessPolicy):
-                policy = proof
-            elif isinstance(proof, LostBelief):
-                points = proof
-            else:
-                points = TotalPoints(proof.value, proof.points, [proof.first[i] for i in chosen], proof.lost)
+        # One infinite root settles the sum. Points come last, since they cannot bound a root that has a lost set.
+        infinite = [self.infinite[i] for i in chosen if i in self.infinite]
+        proof = min(infinite, key=lambda proof: isinstance(proof, TotalPoints), default=None)
+        if isinstance(proof, EndlessPolicy):
+            policy = proof
+        elif isinstance(proof, LostBelief):
+            points = proof
+        elif proof is not None:
+            points = replace(proof, first=[proof.first[i] for i in chosen])
         if not is_infinite(lower):
             policy = TotalPolicy(lower, self.lower.unit, self.lower.nodes, [self.lower.first[i] for i in chosen])
         if not is_infinite(upper):

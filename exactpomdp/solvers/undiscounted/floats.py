@@ -16,7 +16,6 @@ from scipy import sparse
 from scipy.sparse import csgraph, linalg
 
 from exactpomdp.clock import checkpoint
-from exactpomdp.errors import UnprovedError
 
 Floats: TypeAlias = NDArray[np.float64]
 Ints: TypeAlias = NDArray[np.int64]
@@ -25,6 +24,7 @@ Matrix: TypeAlias = Any  # a `csr_array`
 
 STOP = -1  # in place of a choice
 _NOISE = 1e-13  # of a value
+_LEAK = 1e-11  # of the mass, on each step
 _MOST_POLICIES = 40
 _SMALL = 3000  # items
 _MOST_REFINEMENTS, _MOST_STEPS = 5, 200
@@ -48,6 +48,12 @@ def rows_of(matrix: Matrix, chosen: Ints) -> Matrix:
     return sparse.csr_array((matrix.data, matrix.indices, ends), (matrix.shape[0] + 1, matrix.shape[1]))[chosen]
 
 
+def _factored(system: Matrix) -> Any:
+    if system.shape[0] <= _SMALL:
+        return linalg.splu(system.tocsc(), diag_pivot_thresh=0)
+    return linalg.splu(sparse.tril(system, format="csc"), "NATURAL", diag_pivot_thresh=0, relax=1, panel_size=1)
+
+
 class Chain:
     """The system x = constants + moves x of a policy that surely ends.
 
@@ -64,13 +70,11 @@ class Chain:
         self._order = np.lexsort((-np.arange(count), components))
         self._system = system[self._order][:, self._order]
         try:
-            if count <= _SMALL:
-                self._factors = linalg.splu(self._system.tocsc(), diag_pivot_thresh=0)
-            else:
-                triangle = sparse.tril(self._system, format="csc")
-                self._factors = linalg.splu(triangle, "NATURAL", diag_pivot_thresh=0, relax=1, panel_size=1)
+            self._factors = _factored(self._system)
         except RuntimeError:
-            raise UnprovedError("the bounds could not be proved: a loop is left too seldom for floats") from None
+            # In floats, some loop is never left. A leak gives it values, so that the search can go on to exact ones.
+            self._system = self._system + _LEAK * sparse.eye_array(count, format="csr")
+            self._factors = _factored(self._system)
 
     def _solve(self, constants: Floats, side: str, guess: Floats | None, precision: float) -> Floats:
         system, constants = self._system.T if side == "T" else self._system, constants[self._order]

@@ -69,12 +69,10 @@ class Growth:
     def is_finished(self) -> bool:
         return self.is_graph_finished and not self._may_sample
 
-    def give_up(self) -> None:
-        self.is_graph_finished, self._has_tried_sampling, self._sampling_share = True, True, 0.0
-
     def step(self) -> None:
         is_due = self._sampling_seconds < self._sampling_share * self.graph_seconds
-        if not (self._may_sample and (self.is_graph_finished or (is_due and self.graph_seconds > _GRAPH_ALONE))):
+        is_samplers_turn = self.is_graph_finished or (is_due and self.graph_seconds > _GRAPH_ALONE)
+        if not (self._may_sample and is_samplers_turn):
             self._grow_graph()
         elif self._sampled is None:
             self._begin_sampling()
@@ -84,7 +82,10 @@ class Growth:
     def _grow_graph(self) -> None:
         began, upper = time.monotonic(), self.upper
         is_full = upper.graph.size > _MOST_BYTES or (self.has_met and len(upper.lows) > _MOST_BELIEFS_ONCE_MET)
-        self.is_graph_finished = is_full or not ((not self.has_met and upper.improve()) or upper.widen())
+        if is_full:
+            self.is_graph_finished = True
+        elif self.has_met or not upper.improve():
+            self.is_graph_finished = not upper.widen()
         if self.is_graph_finished or len(upper.lows) > 1.3 * self._size_at_lows:
             self._lows, self._size_at_lows = upper.solve_guided().values[upper.roots], len(upper.lows)
         self.graph_seconds += time.monotonic() - began

@@ -16,6 +16,7 @@ from exactpomdp.solvers.undiscounted.floats import Floats, Ints
 from exactpomdp.solvers.undiscounted.supports import Support, arrivals
 
 Key: TypeAlias = tuple[int, int]  # a guide's position, and one of its nodes
+_ENDLESS = 1e12  # it stands for the value of a pair that has a chance of earning for ever
 
 
 class Guide(ABC):
@@ -54,7 +55,10 @@ class Listed(Guide):
     def __init__(self, live: LiveModel, steps: Sequence[Step], entries: Mapping[Support, Sequence[int]]) -> None:
         self._steps = steps
         walk = Walk(live, self.step, [(n, states) for states, nodes in entries.items() for n in nodes])
-        values = PairChain(walk).values()
+        pairs = PairChain(walk)
+        values = pairs.values()
+        if 1 in live.signs(set(walk.states)):
+            values[pairs.can_be_endless] = _ENDLESS
         self._holders, self._entries = FaceSet(entries), list(entries.values())
         self._own = {states: k for k, states in enumerate(entries)}
         self._columns: list[dict[int, Floats]] = []  # by entry and state: each node's value
@@ -82,10 +86,8 @@ class Listed(Guide):
                 # A weight that underflows must still count against a node that never arrives from its state.
                 rows = np.maximum([probabilities(beliefs[i]) for i in chosen], 1e-300)
                 products = np.einsum("is,sn->in", rows, [self._columns[k][s] for s in states])
-                nodes[chosen], values[chosen] = (
-                    np.array(self._entries[k])[products.argmax(axis=1)],
-                    products.max(axis=1),
-                )
+                nodes[chosen] = np.array(self._entries[k])[products.argmax(axis=1)]
+                values[chosen] = products.max(axis=1)
         return nodes, values
 
 
@@ -98,6 +100,7 @@ def blind(live: LiveModel, faces: Iterable[Support], roots: Iterable[Support]) -
     """For each i, the policy that always takes the i-th of the actions that are offered, counting round."""
     holders, count = FaceSet(filter(None, faces)), max(map(len, live.offers))
     homes: dict[Support, int] = {}
+    order: list[Support] = []
 
     def home(states: Support) -> int:
         k = next(holders.holders(frozenset(states)), None)
@@ -107,7 +110,6 @@ def blind(live: LiveModel, faces: Iterable[Support], roots: Iterable[Support]) -
             order.append(states)
         return homes[states]
 
-    order: list[Support] = []
     for states in [*map(tuple, holders.sets), *roots]:
         home(states)
     steps = []

@@ -36,7 +36,7 @@ def _restore(graph: BeliefGraph, points: Sequence[TotalPoint]) -> None:
     numbers = {}
     for i, point in enumerate(points):
         can_occur = graph.corners.keys() >= set(point.states) and min(point.weights) > 0
-        if can_occur and graph.lost_set(point.states) is None:
+        if can_occur and graph.live.offered_in(point.states) and graph.lost_set(point.states) is None:
             numbers[i] = graph.find(Belief(point.states, point.weights, 1))
             graph.expand(numbers[i])
     for i, j in timely(numbers.items()):

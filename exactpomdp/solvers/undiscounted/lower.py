@@ -76,10 +76,9 @@ def mended(
 
     def step_of(key: Watched) -> tuple[int, Mapping[int, Watched]]:
         if key.is_fallback:
-            action, links = fallback.step(key.node)
-            return action, {o: Watched(True, m) for o, m in links.items()}
-        action = walk.actions[key.node]
-        links = {o: walk.numbers[later] for o, later in walk.links[key.node].items() if later in walk.numbers}
+            step = fallback.step(key.node)
+            return step.action, {o: Watched(True, m) for o, m in step.links.items()}
+        action, links = walk.actions[key.node], walk.numbered_links(key.node)
         if key.states is None:
             return action, {o: Watched(False, m) for o, m in links.items()}
         patience, possible = key.patience - int(can_loop[key.node]), after(key.states, action)

@@ -38,9 +38,8 @@ def _finding(graph: BeliefGraph, values: dict[int, Fraction], roots: Roots) -> U
     bound = proved.PointBound(points, graph.live.dynamics.state_count)
     bound.check(graph.live)
     first = [None if root is None else positions[root.number] for root in roots]
-    return UpperFinding(
-        points, first, [ZERO if root is None else bound.at(root.part, j) for root, j in zip(roots, first)]
-    )
+    at_roots = [ZERO if root is None else bound.at(root.part, j) for root, j in zip(roots, first)]
+    return UpperFinding(points, first, at_roots)
 
 
 def _needed(upper: UpperSearch) -> list[int]:

@@ -13,7 +13,9 @@ from exactpomdp.solvers.undiscounted.beliefs import SPLIT
 from exactpomdp.solvers.undiscounted.findings import Findings, LowerFinding, UpperFinding
 from exactpomdp.solvers.undiscounted.floats import STOP
 from exactpomdp.solvers.undiscounted.guides import Guides, Listed
+from exactpomdp.solvers.undiscounted.infinities import earning_part, endless_policy
 from exactpomdp.solvers.undiscounted.lower import graph_policy, mended
+from exactpomdp.solvers.undiscounted.supports import Strategy
 from exactpomdp.solvers.undiscounted.upper import UpperSearch
 
 
@@ -57,12 +59,22 @@ class Prover:
     def _offer_points(self, upper: UpperFinding) -> None:
         self.findings = replace(self.findings, upper=upper.or_else(self.findings.upper))
 
+    def _offer_endless(self, earning: Strategy) -> None:
+        """The supports may have been too many to show that a policy earns for ever."""
+        infinite = dict(self.findings.infinite)
+        for i, root in enumerate(self._roots):
+            if root is not None and (policy := endless_policy(self._upper.graph.live, earning, root.part.states)):
+                infinite[i] = policy
+        self.findings = replace(self.findings, infinite=infinite)
+
     def _offer_policy(self, action_at: Callable[[int], int | None], is_exact: bool) -> None:
         graph, numbers = self._upper.graph, self._upper.roots.tolist()
         walk: Walk[Any]
         keys: Sequence[Any]
         walk, keys = graph_policy(graph, self._guides, numbers, action_at)
         pairs = evaluation.PairChain(walk)
+        if pairs.is_endless.any() and 1 in graph.live.signs(set(walk.states)):
+            self._offer_endless(earning_part(walk, pairs))
         if self._fallback is not None and not pairs.is_finite.all():
             supports = [graph.beliefs[j].states for j in numbers]
             walk, keys = mended(walk, pairs, list(zip(keys, supports)), self._fallback)

@@ -1,4 +1,4 @@
-"""One run of the search at a model's start belief, as a result for users."""
+"""Results for users: a total at every belief, or one run of the search at a model's start belief."""
 
 import time
 from collections.abc import Callable
@@ -6,20 +6,39 @@ from concurrent.futures import Executor
 from contextlib import suppress
 from fractions import Fraction
 
+from exactpomdp import clock
 from exactpomdp.errors import LimitError
+from exactpomdp.geometry import Geometry
 from exactpomdp.memory import has_room_for_numpy
 from exactpomdp.model.pomdp import POMDP
+from exactpomdp.solvers.exact import incremental
+from exactpomdp.solvers.exact.backup import Backup
 from exactpomdp.solvers.point_based.loading import Hint
 from exactpomdp.solvers.stopping import Interrupted
+from exactpomdp.solvers.undiscounted import everywhere
 from exactpomdp.solvers.undiscounted.findings import Findings
+from exactpomdp.values.bounds import RaisedEnvelope
 from exactpomdp.values.proved_bounds import Milestone, ProvedBounds
-from exactpomdp.values.solutions import Status
+from exactpomdp.values.solutions import InfiniteSolution, Status
 from exactpomdp.values.total_proofs import TotalProofs
 
+_FOR_EVERY_BELIEF = 10.0  # seconds
 
-def unknown(model: POMDP) -> ProvedBounds:
+
+def _unknown(model: POMDP) -> ProvedBounds:
     """For a run that was stopped before it had proved anything."""
     return ProvedBounds(model, None, "stopped", TotalProofs(None, None))
+
+
+def solve_total(model: POMDP, geometry: Geometry, backup: Backup = incremental.backup) -> InfiniteSolution | None:
+    """The optimum at every belief, if that is soon found. It takes at most half of the time that is left."""
+    try:
+        with suppress(LimitError, MemoryError), clock.time_limit(min(_FOR_EVERY_BELIEF, clock.remaining() / 2)):
+            if everywhere.can_try(model) and (lower := everywhere.optimum(model, geometry, backup)):
+                return InfiniteSolution(model, "optimal", lower, RaisedEnvelope(lower.envelope))
+    except KeyboardInterrupt:
+        raise Interrupted(_unknown(model)) from None
+    return None
 
 
 def bound_total(
@@ -64,9 +83,11 @@ def bound_total(
         with suppress(MemoryError):
             for findings in search.rounds(hint, gap or Fraction(0)):
                 note(findings)
-                if is_done() and time.monotonic() >= first_moment + least_seconds:
+                has_had_its_time = time.monotonic() >= first_moment + least_seconds
+                if history[-1].interval.is_exact or (is_done() and has_had_its_time):
                     break
     except KeyboardInterrupt:
-        raise Interrupted(unknown(model) if search is None else result(search.findings, "stopped")) from None
+        raise Interrupted(_unknown(model) if search is None else result(search.findings, "stopped")) from None
     note(search.findings)
-    return result(search.findings, "bounded" if gap is None or is_done() else "stopped")
+    is_enough = not search.findings.proofs().are_missing if gap is None else is_done()
+    return result(search.findings, "bounded" if is_enough else "stopped")

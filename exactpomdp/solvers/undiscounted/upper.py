@@ -47,9 +47,8 @@ class UpperSearch:
         self._picks: Ints = np.empty(0, np.int64)
         self._guided_picks: Ints = np.empty(0, np.int64)
         self._random = np.random.default_rng(0)
-        self._rarity: Floats = np.empty(
-            0
-        )  # by belief: the chance of the likeliest known way to it from a corner or root
+        # By belief: the chance of the likeliest known way to it from a corner or a root.
+        self._rarity: Floats = np.empty(0)
         self._homes = np.zeros(self.graph.live.dynamics.state_count, np.int64)
         supports = {self.graph.beliefs[j].states for j in roots}
         for region, states in enumerate(partition(self.graph.live.dynamics, supports)):
@@ -72,7 +71,8 @@ class UpperSearch:
         tables = self.tables
         mdp = tables.optimistic(self._only_gains)
         guess = np.append(self._picks, np.full(len(tables) - len(self._picks), STOP))
-        guess = np.where(np.isfinite(np.append(tables.reward, 0)[guess]) & tables.is_point, guess, tables.split)
+        is_in_use = np.isfinite(np.append(tables.reward, 0)[guess])
+        guess = np.where(is_in_use & tables.is_point, guess, tables.split)
         self.solved, self.mdp = mdp.solve(guess), mdp
         self._picks = self.solved.picks
 
@@ -88,9 +88,8 @@ class UpperSearch:
         """Some frontier beliefs, drawn by their stakes."""
         if not 0 < self.stakes.sum() < np.inf:
             return []
-        return [
-            self.graph.beliefs[j] for j in self._random.choice(len(self.stakes), 16, p=self.stakes / self.stakes.sum())
-        ]
+        drawn = self._random.choice(len(self.stakes), 16, p=self.stakes / self.stakes.sum())
+        return [self.graph.beliefs[j] for j in drawn]
 
     def corner_q_values(self) -> Floats:
         """By state and action."""
@@ -157,9 +156,8 @@ class UpperSearch:
         points = _highest(savings * np.sqrt(flows + 1e-12), known)
         regions = self._homes[tables.beliefs.indices[tables.beliefs.indptr[:-1]]]
         found: list[tuple[int, int]] = []
-        for own, anchors, saved in best_anchors(
-            tables.beliefs, regions, chosen[tables.split[chosen] != STOP], points, savings
-        ):
+        splittable = chosen[tables.split[chosen] != STOP]
+        for own, anchors, saved in best_anchors(tables.beliefs, regions, splittable, points, savings):
             bounds = at_corners[own] - saved
             is_better = bounds < highs[own] - 0.01 * self._gaps(highs[own], self.lows[own]) - 1e-9 * np.abs(bounds)
             highs[own[is_better]] = bounds[is_better]
