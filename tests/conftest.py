@@ -27,6 +27,7 @@ FILES_THAT_SEARCH = (
     "test_keeping",
     "test_mid_sized",
     "test_seeding",
+    "test_totals.py",
     "test_verify",
 )
 

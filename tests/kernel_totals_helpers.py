@@ -55,6 +55,11 @@ def minus_infinity(lost, first=0):
     return {"kind": "total-minus-infinity", "belief": None, "proof": {"lost": lost, "first": first}}
 
 
+def minus_infinity_by_points(points, first=(0,), lost=()):
+    proof = {"points": points, "first": list(first), "lost": list(lost)}
+    return {"kind": "total-minus-infinity", "belief": None, "proof": proof}
+
+
 def plus_infinity(supports, nodes):
     return {"kind": "total-plus-infinity", "belief": None, "proof": {"supports": supports, "nodes": nodes}}
 

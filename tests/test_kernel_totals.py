@@ -20,6 +20,7 @@ from kernel_totals_helpers import (
     failure,
     loss,
     minus_infinity,
+    minus_infinity_by_points,
     model_of,
     onward,
     plus_infinity,
@@ -335,6 +336,55 @@ def test_a_free_trap_is_lost_only_for_a_cost_goal():
 def test_nothing_is_lost_where_there_are_gains():
     model = model_of([[0]], [[1]])
     assert "never positive" in failure(model, minus_infinity([[[[0], [0], [onward((0, 0))]]]]))
+
+
+def rests():
+    """Each action is free in one of two states, which never change and cannot be told apart."""
+    return model_of([[0, 1], [0, 1]], [[0, -1], [-1, 0]], {0: HALF, 1: HALF})
+
+
+def doubt_at(value):
+    return [[[0, 1], "1 1", str(value), [onward((0, 0))] * 2]]
+
+
+def test_points_can_show_that_every_policy_loses_without_end():
+    claims = proved(rests(), minus_infinity_by_points(doubt_at(-1)))
+    assert "points show that every policy loses without end" in claims[-2]
+    assert claims[-1] == "The optimal value at the start belief is minus infinity."
+
+
+def test_points_can_show_that_no_policy_arrives():
+    model = model_of([[0, 1]], objective="cost", reach=[1])
+    claims = proved(model, minus_infinity_by_points([[[0], "1", "-1", [FREE]]]))
+    assert "no policy surely reaches the goal" in claims[-2]
+
+
+@pytest.mark.parametrize("value", [0, 1])
+def test_points_show_no_infinity_unless_their_bound_is_negative(value):
+    assert "not below 0" in failure(rests(), minus_infinity_by_points(doubt_at(value)))
+
+
+def test_points_show_no_infinity_if_a_loop_is_free_or_gains():
+    claim = minus_infinity_by_points(doubt_at(-1))
+    assert "at no cost" in failure(model_of([[0, 1]] * 2, [[0, 0], [-1, -1]], {0: HALF, 1: HALF}), claim)
+    assert "never positive" in failure(model_of([[0, 1]] * 2, [[1, 1]] * 2, {0: HALF, 1: HALF}), claim)
+    assert "never positive" in failure(gamble()["model"], minus_infinity_by_points([[[0], "1", "-1", [FREE] * 2]]))
+
+
+@pytest.mark.parametrize("value", ["-2", "-1/1000000"])
+def test_a_finite_cost_does_not_pass_for_an_infinite_one(value):
+    """These values are true upper bounds, but only thanks to the rewards."""
+    points = [[[0], "1", value, [FREE, FREE]]]
+    assert proved(toll()["model"], total_upper(value, points))
+    assert "below the backup" in failure(toll()["model"], minus_infinity_by_points(points))
+
+
+def test_points_for_an_infinity_must_cover_the_belief_and_prove_their_losses():
+    assert "no corner" in failure(rests(), minus_infinity_by_points(doubt_at(-1), first=[None]))
+    assert failure(rests(), minus_infinity_by_points(doubt_at(-1), first=[]))
+    false_trap = [[0], [0], [onward((0, 0))] * 2]
+    claim = minus_infinity_by_points([[[0], "1", "-1", [FREE, loss(0, 0)]]], lost=[[false_trap]])
+    assert "can end" in failure(toll()["model"], claim)
 
 
 def test_a_loop_that_pays_is_not_plus_infinity():
