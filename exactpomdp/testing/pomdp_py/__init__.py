@@ -29,6 +29,8 @@ from exactpomdp.testing.pomdp_py.offers import read_offers
 try:
     import pomdp_py
     from pomdp_py.utils import templates
+
+    from exactpomdp.testing.pomdp_py import tabular
 except ImportError:
     raise MissingExtraError("the pomdp_py adapter", "pomdp-py") from None
 
@@ -50,6 +52,17 @@ class Bridge:
     def histogram(self, belief: Sequence[Any]) -> Any:
         """With every state as a key, since pomdp_py's `value` silently skips states that are left out."""
         return pomdp_py.Histogram({state: float(p) for state, p in zip(self.states, belief)})
+
+    def agent_at(self, belief: Sequence[Any], *, particles: int | None = None) -> Any:
+        """A new agent with the same models. Planners keep their tree on the agent, and this one has none.
+
+        Its belief is a histogram, or so many particles drawn with Python's `random`.
+        """
+        start = self.histogram(belief)
+        if particles is not None:
+            start = pomdp_py.Particles(random.choices(self.states, [float(p) for p in belief], k=particles))
+        old = self.agent
+        return pomdp_py.Agent(start, old.policy_model, old.transition_model, old.observation_model, old.reward_model)
 
     def action_name(self, action: Any) -> str:
         return self.model.actions[self.actions.index(action)]
@@ -270,16 +283,6 @@ def from_pomdp_py(agent: Any, *, discount: Any) -> Bridge:
     return Bridge(model, agent, states, actions, observations)
 
 
-def _weights(table: Any, actions: list[Any], states: list[Any], outcomes: list[Any]) -> dict[Any, float]:
-    """A table by action, state and outcome, keyed as pomdp_py's tabular models want it."""
-    weights = {}
-    for action, matrix in zip(actions, table):
-        for state, row in zip(states, matrix):
-            for outcome, chance in zip(outcomes, row):
-                weights[state, action, outcome] = float(chance)
-    return weights
-
-
 def to_pomdp_py(model: POMDP) -> Bridge:
     """A tabular agent at the start belief, with the rewards r(s, a)."""
     arrays = to_arrays(model)
@@ -290,16 +293,11 @@ def to_pomdp_py(model: POMDP) -> Bridge:
     for action, row in zip(actions, arrays.R):
         for state, reward in zip(states, row):
             rewards[state, action] = float(reward)
-    transition = templates.TabularTransitionModel(_weights(arrays.T, actions, states, states))
-    sensor = templates.TabularObservationModel(_weights(arrays.O, actions, states, observations))
-    # The templates answer with sets, which pomdp_py's own ValueIteration cannot index.
-    transition.get_all_states = states.copy
-    sensor.get_all_observations = observations.copy
     agent = pomdp_py.Agent(
         pomdp_py.Histogram(dict(zip(states, arrays.start.tolist()))),
         templates.UniformPolicyModel(actions),
-        transition,
-        sensor,
+        tabular.transition_model(arrays.T, actions, states),
+        tabular.observation_model(arrays.O, actions, states, observations),
         templates.TabularRewardModel(rewards),
     )
     return Bridge(model, agent, states, actions, observations)
