@@ -25,8 +25,8 @@ from exactpomdp.formats.stored import load_solution, save_solution
 from exactpomdp.geometry import largest_gap, prune
 from exactpomdp.model.mdp import MDP
 from exactpomdp.model.pomdp import POMDP
+from exactpomdp.policy.controller import Controller
 from exactpomdp.policy.graph import PlanGraph
-from exactpomdp.policy.running import simulate
 from exactpomdp.policy.tree import PolicyTree
 from exactpomdp.provers import certificate, write_certificate
 from exactpomdp.rational import text as to_text
@@ -42,6 +42,8 @@ from exactpomdp.values.solutions import FiniteSolution, InfiniteSolution
 if TYPE_CHECKING:
     from exactpomdp import checker, teach, testing  # noqa: F401
     from exactpomdp.bounding import bounds
+    from exactpomdp.evaluating import evaluate, simulate
+    from exactpomdp.values.evaluation import Evaluation
     from exactpomdp.verification.pipeline import verify
     from exactpomdp.verification.report import Report
 
@@ -49,6 +51,8 @@ __version__ = "0.1.0"
 __all__ = [
     "MDP",
     "POMDP",
+    "Controller",
+    "Evaluation",
     "ExactPOMDPError",
     "FiniteSolution",
     "FormatError",
@@ -69,6 +73,7 @@ __all__ = [
     "certificate",
     "compare",
     "dumps",
+    "evaluate",
     "examples",
     "exhaustive",
     "fib_bound",
@@ -105,6 +110,12 @@ def __getattr__(name: str) -> object:
         from exactpomdp.verification.report import Report
 
         globals().update(bounds=bounds, verify=verify, Report=Report)
+        return globals()[name]
+    if name in ("evaluate", "simulate", "Evaluation"):
+        from exactpomdp.evaluating import evaluate, simulate
+        from exactpomdp.values.evaluation import Evaluation
+
+        globals().update(evaluate=evaluate, simulate=simulate, Evaluation=Evaluation)
         return globals()[name]
     if name == "checker":
         import exactpomdp.checker

@@ -161,6 +161,21 @@ def _bounds(command: ArgumentParser) -> None:
     _add_force(command)
 
 
+def _evaluate(command: ArgumentParser) -> None:
+    from exactpomdp.cli import evaluating
+
+    command.set_defaults(handler=evaluating.evaluate)
+    _add_problem(command, _USUAL_TIME_LIMIT, takes_terminal=False)
+    _add_belief(command)
+    _add_json(command)
+    add = command.add_argument
+    add("policy", metavar="POLICY", help="a .pg, .alpha, .policy or .json file, or an action to take for ever")
+    add("--controller", action="store_true", help="run a .pg file as a controller, although there is a horizon")
+    add("--values", choices=("reward", "cost"), default="reward", help="what vectors' numbers are (default: reward)")
+    add("--gap", type=number, metavar="G", help="how closely to bound the optimum (default: a tenth of the regret)")
+    add("--seed", type=whole, default=0, metavar="N", help="for the simulated estimate, if there is one")
+
+
 def _value(command: ArgumentParser) -> None:
     from exactpomdp.cli import solving
 
@@ -254,6 +269,7 @@ _COMMANDS: dict[str, tuple[Callable[[ArgumentParser], None], str]] = {
     "show": (_show, "print the model as it was understood"),
     "solve": (_solve, "find the optimal value function"),
     "bounds": (_bounds, "prove bounds on the optimum at one belief, for models too large to solve"),
+    "evaluate": (_evaluate, "find what a policy is worth, and its regret"),
     "value": (_value, "find the value and Q-values at one belief"),
     "verify": (_verify, "judge another solver's output"),
     "check": (_check, "check a certificate, or the paper's tiger"),

@@ -13,7 +13,7 @@ from exactpomdp.errors import ImpossibleObservationError, InputError
 from exactpomdp.model.belief import Belief
 from exactpomdp.model.names import Key, listing
 from exactpomdp.model.objective import read_count
-from exactpomdp.model.pomdp import POMDP, require_numeric_pomdp
+from exactpomdp.model.pomdp import POMDP
 from exactpomdp.rational import Row, Vector, integers
 
 
@@ -75,6 +75,11 @@ class FirstSight:
         return self.policies[str(observation)]
 
 
+def is_running(policy: object) -> bool:
+    """Whether it is a `Policy`, or waits for a first sight to become one."""
+    return isinstance(policy, FirstSight) or (hasattr(policy, "after") and hasattr(policy, "action"))
+
+
 def after_first_sight(policies: Mapping[str, SomePolicy]) -> SomePolicy | FirstSight:
     """If only one thing can be seen first, there is nothing to wait for."""
     return FirstSight(policies) if len(policies) > 1 else next(iter(policies.values()))
@@ -127,15 +132,8 @@ def discounted_sum(rewards: Sequence[Fraction], discount: Fraction) -> Fraction:
     return Fraction(part(0, len(whole)), denominator * q ** len(whole))
 
 
-def simulate(model: POMDP, policy: Policy, *, steps: int, seed: int, belief: Any = None) -> Episode:
-    """One run, which ends early in a state that was declared final. Rewards are r(s, a).
-
-    If the chance of a goal is asked for, the return is 1 for a run that ends there, and otherwise 0.
-    Policies that act alike get the same run from the same seed.
-    """
-    require_numeric_pomdp(model, "simulation")
-    if not (isinstance(policy, FirstSight) or (hasattr(policy, "after") and hasattr(policy, "action"))):
-        raise InputError("expected a policy, as from solution.policy() or graph.policy()")
+def simulate(model: POMDP, policy: Policy | FirstSight, *, steps: int, seed: int, belief: Any = None) -> Episode:
+    """One run. `evaluating.simulate` is its public door."""
     sampler = _Sampler(seed)
     start = tuple(model.sparse_belief(belief).items())
     s = sampler.draw(start)

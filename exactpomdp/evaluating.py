@@ -1,0 +1,137 @@
+"""The public door to what a policy is worth: proved bounds or the exact value, its regret, and single runs."""
+
+import random
+from collections.abc import Callable
+from contextlib import suppress
+from fractions import Fraction
+from typing import Any
+
+from exactpomdp import bounding, clock, solving
+from exactpomdp.errors import InputError, LimitError, TooLargeError
+from exactpomdp.model.objective import read_count
+from exactpomdp.model.pomdp import POMDP, require_numeric_pomdp
+from exactpomdp.policies import Reading, read_policy
+from exactpomdp.policy import drawing, running
+from exactpomdp.policy.controller import Controller
+from exactpomdp.rational import Bounds, clip, is_infinite, mean
+from exactpomdp.solvers.evaluation import pairs
+from exactpomdp.solvers.evaluation.stakes import Stakes
+from exactpomdp.solvers.evaluation.worth import worth
+from exactpomdp.solvers.point_based import loading
+from exactpomdp.values.evaluation import Evaluation, Worth, loss
+from exactpomdp.values.proved_bounds import ProvedBounds
+from exactpomdp.verification.options import read_amount
+
+_SMALL = 32  # states
+_EXACT_SECONDS = 2.0
+_WORTH_LOADING = 8.0  # seconds: with fewer left, the search for bounds is used only if it is at hand
+_REGRET_SHARE = Fraction(1, 10)  # by default, the optimum is sought until it is known to this much of the regret
+
+
+def evaluate(
+    model: POMDP,
+    policy: Any,
+    horizon: int | None = None,
+    *,
+    belief: Any = None,
+    takes: str | None = None,
+    values: str = "reward",
+    is_controller: bool = False,
+    gap: Any = None,
+    seed: int = 0,
+    time_limit: float | None = 60,
+    progress: Callable[[str], None] | None = None,
+) -> Evaluation:
+    """What a policy is worth from the start belief or `belief`, and its regret: exactly, or within proved bounds.
+
+    `policy` is a file, an action's name, a plan graph, a `Controller`, a dict by observation, vectors, a solution, or
+    a function. A function `takes` the "belief", or the "history", which is the default if its argument has that name.
+    `values="cost"` says that vectors hold costs. `gap` is how closely to bound the optimum, for the regret.
+    If the policy's bounds are wide, runs that are simulated from `seed` give an estimate too.
+    """
+    require_numeric_pomdp(model, "evaluating")
+    if values not in ("reward", "cost"):
+        raise InputError(f"values must be one of reward, cost, not {clip(values)}")
+    horizon = None if horizon is None else read_count(horizon, "the horizon")
+    widest, seed = read_amount(gap, "gap"), read_count(seed, "the seed")
+    announce = progress or (lambda message: None)
+    with clock.time_limit(time_limit):
+        model = model if belief is None else model.with_start(belief)
+        with clock.unlimited():  # there is no result without these, and each is linear in its input
+            stakes = Stakes.of(model, horizon)
+            given = read_policy(model, policy, Reading(horizon, takes, values == "cost", is_controller))
+        announce("evaluating the policy")
+        with clock.time_limit(clock.remaining() * (1 if isinstance(given.policy, Controller) else 0.7)):
+            found = worth(stakes, given.policy, seed)
+        announce("bounding the optimum")
+        optimum = _optimum(stakes, found, widest, progress)
+    lower, upper = found.bounds
+    return Evaluation(
+        model, horizon, given.noun, lower, min(upper, optimum.upper), optimum, found.estimate, found.folded
+    )
+
+
+def _optimum(stakes: Stakes, found: Worth, gap: Fraction | None, progress: Callable[[str], None] | None) -> Bounds:
+    """No less than any policy that was evaluated, and no more than an agent could earn that saw the state."""
+    model, horizon = stakes.model, stakes.horizon
+    if len(model.states) <= _SMALL and not stakes.is_total:
+        with suppress(LimitError), clock.time_limit(min(_EXACT_SECONDS, clock.remaining() / 2)):
+            solution = solving.solve(model, horizon, floats=False)
+            if solution.status == "optimal":
+                return solution.bounds()
+    with clock.time_limit(clock.remaining() / 4), clock.grace(0.3):
+        seeing = mean(model.start_row, stakes.extreme(+1, range(len(model.actions))))
+    earned = max(found.bounds.lower, found.bounds.lower if found.folded is None else found.folded.bounds.lower)
+    optimum = Bounds(earned, Bounds.total([Bounds.exactly(seeing), Bounds.exactly(stakes.won_already)]).upper)
+
+    # The first run without a discount may prove the value exactly, which it does only if it is not told a gap.
+    result: ProvedBounds | None = None
+    if stakes.is_total and not optimum.is_exact:
+        result = bounding.bounds(model, time_limit=min(_EXACT_SECONDS, clock.remaining()), progress=progress)
+        optimum = Bounds(max(optimum.lower, result.lower), min(optimum.upper, result.upper))
+    likely = earned if found.estimate is None else found.estimate.lower
+    while not optimum.is_exact and clock.remaining() > (0.2 if loading.SEARCH.has_been_tried else _WORTH_LOADING):
+        most_lost = loss(optimum.upper, likely)
+        wanted = gap if gap is not None else None if is_infinite(most_lost) else most_lost * _REGRET_SHARE
+        if (wanted is not None and optimum.width <= wanted) or loss(optimum.lower, found.bounds.upper) == float("inf"):
+            break
+        with suppress(LimitError, TooLargeError):
+            # A little closer than is wanted, since the regret's upper end falls too.
+            aim = None if wanted is None else wanted * (1 if gap is not None else Fraction(2, 3))
+            result = bounding.bounds(model, horizon, gap=aim, time_limit=None, start_from=result, progress=progress)
+        closer = (
+            optimum if result is None else Bounds(max(optimum.lower, result.lower), min(optimum.upper, result.upper))
+        )
+        if closer == optimum or wanted is None:
+            return closer
+        optimum = closer
+    return optimum
+
+
+def simulate(
+    model: POMDP, policy: Any, *, steps: int, seed: int, belief: Any = None, takes: str | None = None
+) -> running.Episode:
+    """One run of any policy that `evaluate` takes. It ends early in a state that was declared final.
+
+    Rewards are r(s, a). For the chance of a goal, the return is 1 for a run that ends there, and otherwise 0.
+    Policies that act alike get the same run from the same seed.
+    """
+    require_numeric_pomdp(model, "simulation")
+    if not running.is_running(policy):
+        started = model if belief is None else model.with_start(belief)
+        given = read_policy(started, policy, Reading(read_count(steps, "steps"), takes, is_controller=True)).policy
+        if isinstance(given, Controller) and given.starts is None:
+            given = _at_best_nodes(started, given, steps)
+        # The policy draws from a stream of its own, so that its draws do not shift those of the world.
+        policy = drawing.started(started, given, random.Random(f"policy {seed}"))
+    return running.simulate(model, policy, steps=steps, seed=seed, belief=belief)
+
+
+def _at_best_nodes(model: POMDP, controller: Controller, steps: int) -> Controller:
+    """For the infinite horizon if the model has one, as `graph.policy()` does."""
+    try:
+        stakes = Stakes.of(model, None)
+    except InputError:
+        stakes = Stakes.of(model, steps)
+    options = pairs.by_first_node(stakes, controller)
+    return controller.starting_at({label: max(own, key=lambda x: x[1].lower)[0] for label, own in options.items()})

@@ -1,0 +1,34 @@
+"""Our JSON for controllers and memoryless tables. docs/evaluating.md defines it."""
+
+from typing import Any
+
+from exactpomdp.errors import InputError
+from exactpomdp.model.pomdp import POMDP
+from exactpomdp.policy.controller import Controller
+from exactpomdp.rational import clip
+
+FORMAT = "exactpomdp-controller"
+VERSION = 1
+_FIELDS = {"nodes": {"nodes", "start", "start_by_sight"}, "table": {"table", "first"}}
+
+
+def is_controller(data: Any) -> bool:
+    """People type these by hand, so the format and the version may be left out."""
+    if not isinstance(data, dict):
+        return False
+    return (
+        data["format"] == FORMAT if "format" in data else "vectors" not in data and not data.keys().isdisjoint(_FIELDS)
+    )
+
+
+def decode_controller(data: dict[str, Any], model: POMDP) -> Controller:
+    if data.get("version", VERSION) != VERSION:
+        raise InputError(f"version {clip(data['version'])} is unknown: this release reads controllers of version 1")
+    kind = "table" if "table" in data else "nodes"
+    if unknown := sorted(data.keys() - _FIELDS[kind] - {"format", "version"}):
+        raise InputError(f"unknown field {clip(unknown[0])}: the fields are {', '.join(sorted(_FIELDS[kind]))}")
+    if not isinstance(data.get(kind), dict):
+        raise InputError(f'expected "{kind}" to be an object')
+    if kind == "table":
+        return Controller.from_table(model, data["table"], data.get("first"))
+    return Controller(model, data["nodes"], data.get("start"), start_by_sight=data.get("start_by_sight"))

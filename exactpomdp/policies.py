@@ -1,0 +1,170 @@
+"""Turns whatever a user gives as a policy into a controller or a tracker."""
+
+import inspect
+import os
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from exactpomdp.errors import FormatError, InputError
+from exactpomdp.files import located, parse_json, read_text
+from exactpomdp.formats import controller, pg, stored, zmdp
+from exactpomdp.model.objective import is_undiscounted
+from exactpomdp.model.pomdp import POMDP
+from exactpomdp.policy.controller import Controller
+from exactpomdp.policy.graph import GraphPolicy, PlanGraph
+from exactpomdp.policy.running import FirstSight, is_running
+from exactpomdp.policy.trackers import BeliefFunction, HistoryFunction, Running
+from exactpomdp.policy.tree import PolicyTree
+from exactpomdp.rational import ONE, clip, is_sequence
+from exactpomdp.solvers.evaluation.worth import AnyPolicy
+from exactpomdp.values.proved_bounds import ProvedBounds
+from exactpomdp.values.solutions import FiniteSolution, InfiniteSolution
+from exactpomdp.verification.outputs.vectors import Vectors
+from exactpomdp.verification.reading import read_output
+
+TAKES = ("belief", "history")
+
+
+class Reading(NamedTuple):
+    """What the form of a policy leaves open."""
+
+    horizon: int | None = None
+    takes: str | None = None  # what a function is given
+    holds_costs: bool = False
+    is_controller: bool = False  # a `.pg` file is one, although there is a horizon
+
+
+class Given(NamedTuple):
+    policy: AnyPolicy
+    noun: str
+
+
+def read_policy(model: POMDP, given: Any, reading: Reading) -> Given:
+    if reading.takes not in (None, *TAKES):
+        raise InputError(f"takes must be one of {', '.join(TAKES)}, not {clip(reading.takes)}")
+    if isinstance(given, str) and given in model.actions and not os.path.isfile(given):
+        return _always(model, given)
+    if isinstance(given, str | os.PathLike):
+        return _from_file(model, given, reading)
+    if isinstance(given, ProvedBounds | FiniteSolution | InfiniteSolution):
+        return _from_result(model, given, reading)
+    if isinstance(given, PlanGraph | GraphPolicy | FirstSight) and (graph := _as_controller(model, given)):
+        return Given(graph, f"a plan graph of {_nodes(graph)}")
+    if isinstance(given, Controller):
+        if (given.model.actions, given.model.observations) != (model.actions, model.observations):
+            raise InputError("the controller's model must have the same actions and observations, in the same order")
+        return Given(given, f"a controller of {_nodes(given)}")
+    if isinstance(given, PolicyTree):
+        return Given(Controller.from_tree(model, given), f"a policy tree of depth {given.depth}")
+    if is_running(given):
+        return Given(Running(model, given), Running.noun)
+    if callable(given):
+        function = (HistoryFunction if (reading.takes or _argument(given)) == "history" else BeliefFunction)(
+            model, given
+        )
+        return Given(function, function.noun)
+    if controller.is_controller(given):
+        return read_policy(model, controller.decode_controller(given, model), reading)
+    if isinstance(given, Mapping) and _is_table(model, given):
+        return Given(Controller.from_table(model, given), "a table by observation")
+    return _from_vectors(model, given, reading)
+
+
+def _nodes(controller: Controller) -> str:
+    return "1 node" if len(controller) == 1 else f"{len(controller):,} nodes"
+
+
+def _always(model: POMDP, action: str) -> Given:
+    return Given(Controller.always(model, ((model.actions.find(action), ONE),)), f"always {action}")
+
+
+def _argument(function: Callable[..., Any]) -> str | None:
+    with suppress(TypeError, ValueError):  # some built-in functions have no signature
+        return next(iter(inspect.signature(function).parameters), None)
+    return None
+
+
+def _is_table(model: POMDP, given: Mapping[Any, Any]) -> bool:
+    """The other kind of dict has vectors by action."""
+    rows = [entry for entry in given.values() if is_sequence(entry)]
+    if len(rows) < len(given) or None in given or "*" in given:
+        return True
+    could_be_chances = all(len(row) == len(model.actions) and not is_sequence(row[0]) for row in rows)
+    are_observations = all(str(key) in model.observations or isinstance(key, int) for key in given)
+    are_actions = all(str(key) in model.actions or isinstance(key, int) for key in given)
+    if could_be_chances and are_observations and are_actions and len(model.states) == len(model.actions):
+        raise InputError(
+            "this dict could be a table by observation or vectors by action: give a table's entries as dicts"
+        )
+    return could_be_chances and are_observations
+
+
+def _as_controller(model: POMDP, given: PlanGraph | GraphPolicy | FirstSight) -> Controller | None:
+    if isinstance(given, PlanGraph):
+        return Controller.from_graph(given if given.model == model else given.for_model(model))
+    places = given.policies if isinstance(given, FirstSight) else {"*": given}
+    graphs = {id(place.graph): place.graph for place in places.values() if isinstance(place, GraphPolicy)}
+    starts = {label: ((place.node, ONE),) for label, place in places.items() if isinstance(place, GraphPolicy)}
+    if len(graphs) != 1 or len(starts) < len(places):
+        return None
+    (graph,) = graphs.values()
+    return Controller.from_graph(graph if graph.model == model else graph.for_model(model)).starting_at(starts)
+
+
+def _from_result(model: POMDP, result: ProvedBounds | FiniteSolution | InfiniteSolution, reading: Reading) -> Given:
+    """Its own policy. An optimal graph earns as much as tracking the belief does, and has an exact value."""
+    if (result.model.states, result.model.actions) != (model.states, model.actions):
+        raise InputError("the solution's model must have the same states and actions, in the same order")
+    if isinstance(result, InfiniteSolution) and (result.is_exact or is_undiscounted(result.model)):
+        return read_policy(model, result.graph, reading)
+    if isinstance(result, ProvedBounds):
+        return read_policy(model, result.policy(), reading)
+    if isinstance(result, FiniteSolution) and (reading.horizon is None or reading.horizon > result.horizon):
+        raise InputError(
+            f"the solution's policy has {result.horizon} steps: give that horizon, or its vectors or fold()"
+        )
+    tracker = Running(model, result.policy(model.start), counts_steps=result.horizon is not None)
+    return Given(tracker, "the solution's own policy")
+
+
+def _from_file(model: POMDP, path: str | os.PathLike[str], reading: Reading) -> Given:
+    text, source = read_text(path), str(path)
+    if Path(path).suffix.lower().startswith(".pg"):
+        graph = pg.read_pg(path, model)
+        if reading.horizon is not None and len(graph) > 1 and not reading.is_controller:
+            raise FormatError(
+                "pomdp-solve's finite-horizon .pg files point into the previous epoch, and are no controllers. "
+                "If this one is a controller, say so with --controller (in Python, give read_pg(path, model))",
+                source,
+            )
+        return read_policy(model, graph, reading)
+    if text.lstrip().startswith("{") and not zmdp.is_policy(text):
+        data = parse_json(text, source)
+        with located(source):
+            if controller.is_controller(data):
+                read = controller.decode_controller(data, model)
+                return Given(read, "a table by observation" if "table" in data else f"a controller of {_nodes(read)}")
+            if stored.is_saved_solution(data):
+                return read_policy(model, stored.decode_solution(data, source), reading)
+    return _from_vectors(model, path, reading)
+
+
+def _from_vectors(model: POMDP, given: Any, reading: Reading) -> Given:
+    if not isinstance(given, str | os.PathLike | Mapping) and not is_sequence(given):
+        raise InputError(
+            f"expected a policy: a file, a graph, a controller, a table, vectors or a function, not {clip(given)}"
+        )
+    output = read_output(model, given, horizon=None)
+    if not isinstance(output, Vectors):
+        raise InputError("expected vectors")
+    sheets = (output.negated() if reading.holds_costs else output).sheets
+    labels = {a for sheet in sheets for a in sheet.actions or ()}
+    if len(labels) == 1 and output.whole is not None and min(labels) < len(model.actions):
+        action = model.actions[min(labels)]
+        return Given(_always(model, action).policy, f"vectors, all for {action}")
+
+    from exactpomdp.solvers.evaluation.greedy import Greedy
+
+    return Given(Greedy(model, sheets), Greedy.noun)

@@ -1,0 +1,192 @@
+"""An estimate of a policy's value from simulated runs, in floats. Nothing here is proved.
+
+A run draws only observations. Each step adds the belief's expected reward, which has the same mean as the true state's
+and varies less. The interval is the normal one, so it can miss a catastrophe that is too rare to have been drawn.
+"""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from fractions import Fraction
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from exactpomdp import clock
+from exactpomdp.errors import InputError, LimitError
+from exactpomdp.model.belief import Belief
+from exactpomdp.model.rewards import Table
+from exactpomdp.policy.trackers import BeliefFunction, Tracker
+from exactpomdp.rational import is_infinite
+from exactpomdp.solvers.evaluation.greedy import Greedy
+from exactpomdp.solvers.evaluation.stakes import Stakes
+from exactpomdp.solvers.undiscounted.floats import Floats, Ints, Matrix
+from exactpomdp.values.evaluation import Estimate
+
+_CONFIDENCE, _DEVIATIONS = 0.95, 1.96
+_FEWEST_RUNS, _MOST_RUNS = 100, 200_000
+_CELLS = 1 << 19  # in the beliefs of one batch
+_MOST_STEPS = 5000
+_CUT = 1e-5  # a run stops once this little of its weight is left, and bounds stand for the rest
+
+
+def _matrices(table: Table, width: int) -> list[Matrix]:
+    matrices = []
+    for rows in clock.timely(table):
+        entries, columns = [float(p) for row in rows for _, p in row], [i for row in rows for i, _ in row]
+        ends = np.cumsum([0, *map(len, rows)])
+        matrices.append(sparse.csr_array((np.array(entries), np.array(columns, np.int64), ends), (len(rows), width)))
+    return matrices
+
+
+class FloatModel:
+    def __init__(self, stakes: Stakes) -> None:
+        model, dynamics = stakes.model, stakes.dynamics
+        self.moves = _matrices(model.transition_rows, len(model.states))
+        self.sights = _matrices(model.observation_rows, len(model.observations))
+        self._by_observation = [matrix.T.tocsr() for matrix in self.sights]
+        top, bottom = (stakes.reward_unit * dynamics.reward_scale).as_integer_ratio()
+        self.rewards = np.array([[reward * bottom / top for reward in row] for row in dynamics.rewards])
+        self.is_live = np.isin(np.arange(len(model.states)), list(stakes.live))
+        self.is_barred = np.array(
+            [[a not in model.offers(s) for s in range(len(model.states))] for a in dynamics.actions]
+        )
+
+    def observed(self, predicted: Floats, a: int, observations: Ints) -> Floats:
+        """The weights after each row's observation."""
+        weights: Floats = predicted * self._by_observation[a][observations].toarray()
+        return weights
+
+
+def as_row(belief: Belief, size: int) -> Floats:
+    row, total = np.zeros(size), sum(belief.weights)
+    row[list(belief.states)] = [weight / total for weight in belief.weights]
+    return row
+
+
+class Simulation:
+    """For vectors, `witnesses` adds up the discounted beliefs at which each was the best."""
+
+    def __init__(self, stakes: Stakes, tracker: Tracker, seed: int) -> None:
+        self.stakes, self.tracker, self.floats = stakes, tracker, FloatModel(stakes)
+        self._random = np.random.default_rng(seed)
+        self.witnesses: dict[int, Floats] = {}
+
+    @cached_property
+    def _extremes(self) -> Floats:
+        """By state: the least and the most that is still to come."""
+        with clock.time_limit(clock.remaining() / 4):
+            sides = [self.stakes.extreme(sign, self.tracker.actions) for sign in (-1, 1)]
+        unit = self.stakes.reward_unit
+        return np.array([[x * 1e300 if is_infinite(x) else float(x / unit) for x in side] for side in sides]).T
+
+    def _draw(self, weights: Floats) -> Ints:
+        """A column for each row."""
+        totals = np.cumsum(weights, axis=1)
+        passed = (totals <= self._random.random((len(weights), 1)) * totals[:, -1:]).sum(axis=1)
+        drawn: Ints = np.minimum(passed, weights.shape[1] - 1)
+        return drawn
+
+    def _look_ahead(self, greedy: Greedy, beliefs: Floats) -> Ints:
+        floats, vectors = self.floats, greedy.sheets[0].vectors
+        # The vectors are for the model's own rewards, which for a chance goal are 0.
+        size = max(abs(x) for vector in vectors for x in vector) or Fraction(1)
+        weight = 0.0 if self.stakes.model.has_chance_goal else float(self.stakes.reward_unit / size)
+        q_values = weight * beliefs @ floats.rewards.T
+        for a, moves in enumerate(floats.moves):
+            predicted = beliefs @ moves
+            for o in np.flatnonzero((predicted @ floats.sights[a]).any(axis=0)):
+                clock.checkpoint()
+                later = floats.observed(predicted, a, np.array([o])) @ greedy.matrices[0].T
+                q_values[:, a] += float(self.stakes.model.discount) * later.max(axis=1)
+        actions: Ints = np.where(beliefs @ floats.is_barred.T > 0, -np.inf, q_values).argmax(axis=1)
+        return actions
+
+    def _actions(self, beliefs: Floats, memories: Sequence[Any], weight: float) -> Ints:
+        tracker = self.tracker
+        if isinstance(tracker, Greedy):
+            if len(tracker.labels) == 0:
+                return self._look_ahead(tracker, beliefs)
+            best = tracker.best_vectors(beliefs)
+            if best.min() < 0:
+                raise InputError("a run came to a belief at which none of the vectors applies")
+            distinct, positions = np.unique(best, return_inverse=True)
+            sums = sparse.csr_array((np.full(len(best), weight), (positions, np.arange(len(best))))) @ beliefs
+            if len(self.witnesses) * beliefs.shape[1] < 20 * _CELLS:
+                self.witnesses.update((i, self.witnesses.get(i, 0) + row) for i, row in zip(distinct.tolist(), sums))
+            actions: Ints = tracker.labels[best]
+            return actions
+        chances = np.zeros((len(beliefs), len(self.floats.moves)))
+        for own, belief, memory in zip(chances, beliefs, memories):
+            clock.checkpoint()
+            # Only a function of the belief looks at it.
+            choice = (
+                tracker.choose_at(belief)
+                if isinstance(tracker, BeliefFunction)
+                else tracker.choose(memory, Belief((), (), 1))
+            )
+            own[[a for a, _ in choice]] = [float(p) for _, p in choice]
+        return self._draw(chances)
+
+    def _returns(self, count: int) -> Floats:
+        """The least and the most that each of so many runs can have earned."""
+        stakes, floats, parts = self.stakes, self.floats, list(self.stakes.parts.items())
+        drawn = self._draw(np.tile([float(part.mass) for _, part in parts], (count, 1)))
+        beliefs = np.array([as_row(parts[k][1], len(floats.is_live)) for k in drawn])
+        memories = [self.tracker.first_memory(parts[k][0] if len(parts) > 1 else None) for k in drawn]
+        has_memory = memories[0] is not None
+        returns, runs, weight = np.zeros((count, 2)), np.arange(count), 1.0
+        for step in range(_MOST_STEPS + 1):
+            clock.checkpoint()
+            if step == stakes.horizon:
+                break
+            stops = (weight * (beliefs @ floats.is_live) < _CUT) | (step == _MOST_STEPS)
+            if stops.any():
+                returns[runs[stops]] += weight * self._still_to_come(beliefs[stops], step == _MOST_STEPS)
+                runs, beliefs = runs[~stops], beliefs[~stops]
+                memories = [memory for memory, has_stopped in zip(memories, stops) if not has_stopped]
+            if len(runs) == 0:
+                break
+            actions, observations = self._actions(beliefs, memories, weight), np.empty(len(runs), np.int64)
+            for a in np.unique(actions).tolist():
+                own = np.flatnonzero(actions == a)
+                stakes.model.require_offered(a, np.flatnonzero(beliefs[own].any(axis=0) & floats.is_live).tolist())
+                returns[runs[own]] += weight * (beliefs[own] @ floats.rewards[a])[:, np.newaxis]
+                beliefs[own] *= ~floats.is_barred[a]
+                predicted = beliefs[own] @ floats.moves[a]
+                observations[own] = self._draw(predicted @ floats.sights[a])
+                after = floats.observed(predicted, a, observations[own])
+                beliefs[own] = after / np.maximum(after.sum(axis=1, keepdims=True), 1e-300)
+            if has_memory and step + 1 != stakes.horizon:
+                memories = list(map(self.tracker.next_memory, memories, actions.tolist(), observations.tolist()))
+            weight *= float(stakes.model.discount)
+        return returns
+
+    def _still_to_come(self, beliefs: Floats, is_unfinished: bool) -> Floats:
+        """Where no bound is finite, a run that has all but ended is taken to have ended."""
+        is_endless = np.isinf(self._extremes)
+        if is_unfinished and np.any(beliefs @ is_endless):
+            raise LimitError("a run did not end")
+        later: Floats = beliefs @ np.where(is_endless, 0, self._extremes)
+        return later
+
+    def estimate(self) -> Estimate | None:
+        """From as many runs as the time limit allows. None if those are too few."""
+        batches, count, largest = list[Floats](), 25, max(_CELLS // max(len(self.floats.is_live), 200), 25)
+        with suppress(LimitError):
+            while sum(map(len, batches)) < _MOST_RUNS:
+                before = clock.remaining()
+                batches.append(self._returns(count))
+                # A batch that is cut short is lost, so the last ones are smaller.
+                seconds, left = before - clock.remaining(), clock.remaining()
+                count = min(2 * count, largest) if not left < 4 * seconds else max(int(count * left / seconds / 2), 10)
+        runs = sum(map(len, batches))
+        if runs < _FEWEST_RUNS:
+            return None
+        returns = np.concatenate(batches)
+        least, most = returns.mean(axis=0)
+        margin = _DEVIATIONS * returns.std(axis=0, ddof=1).max() / np.sqrt(runs)
+        ends = [(least + most) / 2, least - margin, most + margin]
+        mean, lower, upper = (Fraction(end) * self.stakes.reward_unit + self.stakes.won_already for end in ends)
+        return Estimate(mean, lower, upper, _CONFIDENCE, runs)

@@ -1,0 +1,60 @@
+"""What any policy is worth, within the time limit that is in force."""
+
+from contextlib import suppress
+from fractions import Fraction
+from typing import TypeAlias
+
+from exactpomdp import clock
+from exactpomdp.errors import LimitError, NotOfferedError
+from exactpomdp.policy.controller import Controller
+from exactpomdp.policy.trackers import Function, Tracker
+from exactpomdp.rational import Bounds, is_infinite
+from exactpomdp.solvers.evaluation import pairs
+from exactpomdp.solvers.evaluation.stakes import Stakes
+from exactpomdp.solvers.evaluation.tree import Tree
+from exactpomdp.values.evaluation import Folded, Worth
+
+AnyPolicy: TypeAlias = Controller | Tracker
+
+# Each step's share of the time that is left, and the most seconds for it.
+_GROWING, _SIMULATING = (0.15, 8.0), (0.6, 20.0)
+_SOLVING = 10.0  # seconds after the limit: there is no result without it, and the tree grew for only a part of that
+_CLOSE = Fraction(1, 10**6)  # of the value: with bounds this close, an estimate would add nothing
+
+
+def _share(step: tuple[float, float]) -> float:
+    return min(step[0] * clock.remaining(), step[1])
+
+
+def _is_close(bounds: Bounds) -> bool:
+    return bounds.is_exact or (not is_infinite(bounds.width) and bounds.width <= bounds.absolute().upper * _CLOSE)
+
+
+def worth(stakes: Stakes, policy: AnyPolicy, seed: int | None) -> Worth:
+    """Without a seed there is no simulation, and so no estimate and no folded graph."""
+    if isinstance(policy, Function) and (choice := policy.constant_choice()):
+        policy = Controller.always(stakes.model, choice)
+    if isinstance(policy, Controller):
+        with clock.grace():
+            return Worth(pairs.value(stakes, policy))
+    with clock.grace():
+        tree = Tree(stakes, policy)
+    with clock.time_limit(_share(_GROWING)), clock.grace(0.2):
+        tree.grow()
+    with clock.grace(_SOLVING):
+        bounds = tree.bounds()
+    if seed is None or _is_close(bounds):
+        return Worth(bounds)
+
+    estimate = folded = None
+    with suppress(LimitError, MemoryError):
+        from exactpomdp.solvers.evaluation.folding import fold
+        from exactpomdp.solvers.evaluation.simulation import Simulation
+
+        simulation = Simulation(stakes, policy, seed)
+        with clock.time_limit(_share(_SIMULATING)):
+            estimate = simulation.estimate()
+        with suppress(NotOfferedError):  # the graph may meet a state that the policy would not
+            if graph := fold(simulation, tree):
+                folded = Folded(graph, pairs.value(stakes, Controller.from_graph(graph)))
+    return Worth(bounds, estimate, folded)
