@@ -61,7 +61,7 @@ def evaluate(
             stakes = Stakes.of(model, horizon)
             given = read_policy(model, policy, Reading(horizon, takes, values == "cost", is_controller))
         announce("evaluating the policy")
-        with clock.time_limit(clock.remaining() * (1 if isinstance(given.policy, Controller) else 0.7)):
+        with clock.time_limit(clock.remaining() * (1 if isinstance(given.policy, Controller) else 0.75)):
             found = worth(stakes, given.policy, seed)
         announce("bounding the optimum")
         optimum = _optimum(stakes, found, widest, progress)

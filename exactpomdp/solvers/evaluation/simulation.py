@@ -4,10 +4,12 @@ A run draws only observations. Each step adds the belief's expected reward, whic
 and varies less. The interval is the normal one, so it can miss a catastrophe that is too rare to have been drawn.
 """
 
+import time
 from collections.abc import Sequence
 from contextlib import suppress
 from fractions import Fraction
 from functools import cached_property
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -27,8 +29,11 @@ from exactpomdp.values.evaluation import Estimate
 _CONFIDENCE, _DEVIATIONS = 0.95, 1.96
 _FEWEST_RUNS, _MOST_RUNS = 100, 200_000
 _CELLS = 1 << 19  # in the beliefs of one batch
+_DENSE = 40_000  # cells: a smaller table is quicker whole
+_WITNESSED = 0.02  # later steps, which weigh less than this, add little to a witness
 _MOST_STEPS = 5000
-_CUT = 1e-5  # a run stops once this little of its weight is left, and bounds stand for the rest
+_CLOSE = 1e-3  # of the mean
+_CUT = 5e-5  # a run stops once this little of its weight is left, and bounds stand for the rest
 
 
 def _matrices(table: Table, width: int) -> list[Matrix]:
@@ -37,7 +42,7 @@ def _matrices(table: Table, width: int) -> list[Matrix]:
         entries, columns = [float(p) for row in rows for _, p in row], [i for row in rows for i, _ in row]
         ends = np.cumsum([0, *map(len, rows)])
         matrices.append(sparse.csr_array((np.array(entries), np.array(columns, np.int64), ends), (len(rows), width)))
-    return matrices
+    return [matrix.toarray() for matrix in matrices] if len(table[0]) * width <= _DENSE else matrices
 
 
 class FloatModel:
@@ -45,7 +50,9 @@ class FloatModel:
         model, dynamics = stakes.model, stakes.dynamics
         self.moves = _matrices(model.transition_rows, len(model.states))
         self.sights = _matrices(model.observation_rows, len(model.observations))
-        self._by_observation = [matrix.T.tocsr() for matrix in self.sights]
+        self._by_observation = [
+            sparse.csr_array(matrix.T) if sparse.issparse(matrix) else matrix.T for matrix in self.sights
+        ]
         top, bottom = (stakes.reward_unit * dynamics.reward_scale).as_integer_ratio()
         self.rewards = np.array([[reward * bottom / top for reward in row] for row in dynamics.rewards])
         self.is_live = np.isin(np.arange(len(model.states)), list(stakes.live))
@@ -55,7 +62,8 @@ class FloatModel:
 
     def observed(self, predicted: Floats, a: int, observations: Ints) -> Floats:
         """The weights after each row's observation."""
-        weights: Floats = predicted * self._by_observation[a][observations].toarray()
+        chances = self._by_observation[a][observations]
+        weights: Floats = predicted * (chances.toarray() if sparse.issparse(chances) else chances)
         return weights
 
 
@@ -103,6 +111,13 @@ class Simulation:
         actions: Ints = np.where(beliefs @ floats.is_barred.T > 0, -np.inf, q_values).argmax(axis=1)
         return actions
 
+    def _witness(self, vectors: Ints, beliefs: Floats, weight: float) -> None:
+        if len(self.witnesses) * beliefs.shape[1] < 20 * _CELLS:
+            distinct, positions = np.unique(vectors, return_inverse=True)
+            sums = sparse.csr_array((np.full(len(vectors), weight), (positions, np.arange(len(vectors))))) @ beliefs
+            for i, row in zip(distinct.tolist(), sums):
+                self.witnesses[i] = self.witnesses.get(i, 0) + row
+
     def _actions(self, beliefs: Floats, memories: Sequence[Any], weight: float) -> Ints:
         tracker = self.tracker
         if isinstance(tracker, Greedy):
@@ -111,10 +126,8 @@ class Simulation:
             best = tracker.best_vectors(beliefs)
             if best.min() < 0:
                 raise InputError("a run came to a belief at which none of the vectors applies")
-            distinct, positions = np.unique(best, return_inverse=True)
-            sums = sparse.csr_array((np.full(len(best), weight), (positions, np.arange(len(best))))) @ beliefs
-            if len(self.witnesses) * beliefs.shape[1] < 20 * _CELLS:
-                self.witnesses.update((i, self.witnesses.get(i, 0) + row) for i, row in zip(distinct.tolist(), sums))
+            if weight > _WITNESSED:
+                self._witness(best, beliefs, weight)
             actions: Ints = tracker.labels[best]
             return actions
         chances = np.zeros((len(beliefs), len(self.floats.moves)))
@@ -145,7 +158,7 @@ class Simulation:
             if stops.any():
                 returns[runs[stops]] += weight * self._still_to_come(beliefs[stops], step == _MOST_STEPS)
                 runs, beliefs = runs[~stops], beliefs[~stops]
-                memories = [memory for memory, has_stopped in zip(memories, stops) if not has_stopped]
+                memories = list(compress(memories, ~stops))
             if len(runs) == 0:
                 break
             actions, observations = self._actions(beliefs, memories, weight), np.empty(len(runs), np.int64)
@@ -172,21 +185,28 @@ class Simulation:
         return later
 
     def estimate(self) -> Estimate | None:
-        """From as many runs as the time limit allows. None if those are too few."""
-        batches, count, largest = list[Floats](), 25, max(_CELLS // max(len(self.floats.is_live), 200), 25)
+        """From as many runs as the time limit allows, or as make it close. None if those are too few."""
+        largest = max(_CELLS // max(len(self.floats.is_live), 200), 25)
+        returns, count = np.empty((0, 2)), min(_FEWEST_RUNS if isinstance(self.tracker, Greedy) else 25, largest)
         with suppress(LimitError):
-            while sum(map(len, batches)) < _MOST_RUNS:
-                before = clock.remaining()
-                batches.append(self._returns(count))
+            while len(returns) < _MOST_RUNS and not _is_close(returns):
+                began = time.monotonic()
+                returns = np.concatenate([returns, self._returns(count)])
                 # A batch that is cut short is lost, so the last ones are smaller.
-                seconds, left = before - clock.remaining(), clock.remaining()
-                count = min(2 * count, largest) if not left < 4 * seconds else max(int(count * left / seconds / 2), 10)
-        runs = sum(map(len, batches))
-        if runs < _FEWEST_RUNS:
+                room = count * clock.remaining() / (time.monotonic() - began) / 2
+                count = int(max(min(4 * count, largest, room), 10))
+        if len(returns) < _FEWEST_RUNS:
             return None
-        returns = np.concatenate(batches)
-        least, most = returns.mean(axis=0)
-        margin = _DEVIATIONS * returns.std(axis=0, ddof=1).max() / np.sqrt(runs)
+        (least, most), margin = returns.mean(axis=0), _margin(returns)
         ends = [(least + most) / 2, least - margin, most + margin]
         mean, lower, upper = (Fraction(end) * self.stakes.reward_unit + self.stakes.won_already for end in ends)
-        return Estimate(mean, lower, upper, _CONFIDENCE, runs)
+        return Estimate(mean, lower, upper, _CONFIDENCE, len(returns))
+
+
+def _margin(returns: Floats) -> float:
+    return float(_DEVIATIONS * returns.std(axis=0, ddof=1).max() / np.sqrt(len(returns)))
+
+
+def _is_close(returns: Floats) -> bool:
+    """A few runs can agree by chance."""
+    return len(returns) >= 20 * _FEWEST_RUNS and _margin(returns) <= _CLOSE * abs(float(returns.mean()))

@@ -17,8 +17,8 @@ from exactpomdp.values.evaluation import Folded, Worth
 AnyPolicy: TypeAlias = Controller | Tracker
 
 # Each step's share of the time that is left, and the most seconds for it.
-_GROWING, _SIMULATING = (0.15, 8.0), (0.6, 20.0)
-_SOLVING = 10.0  # seconds after the limit: there is no result without it, and the tree grew for only a part of that
+_GROWING, _SIMULATING = (0.08, 5.0), (0.8, 35.0)
+_SOLVING = 5.0  # seconds that solving a chain may have even after the limit, since there is no result without it
 _CLOSE = Fraction(1, 10**6)  # of the value: with bounds this close, an estimate would add nothing
 
 
@@ -35,7 +35,7 @@ def worth(stakes: Stakes, policy: AnyPolicy, seed: int | None) -> Worth:
     if isinstance(policy, Function) and (choice := policy.constant_choice()):
         policy = Controller.always(stakes.model, choice)
     if isinstance(policy, Controller):
-        with clock.grace():
+        with clock.grace(_SOLVING):
             return Worth(pairs.value(stakes, policy))
     with clock.grace():
         tree = Tree(stakes, policy)
