@@ -36,6 +36,7 @@ def evaluate(
     belief: Any = None,
     takes: str | None = None,
     values: str = "reward",
+    look_ahead: bool = False,
     is_controller: bool = False,
     gap: Any = None,
     seed: int = 0,
@@ -46,7 +47,8 @@ def evaluate(
 
     `policy` is a file, an action's name, a plan graph, a `Controller`, a dict by observation, vectors, a solution, or
     a function. A function `takes` the "belief", or the "history", which is the default if its argument has that name.
-    `values="cost"` says that vectors hold costs. `gap` is how closely to bound the optimum, for the regret.
+    `values="cost"` says that vectors hold costs, and with `look_ahead` their labels are set aside.
+    `gap` is how closely to bound the optimum, for the regret.
     If the policy's bounds are wide, runs that are simulated from `seed` give an estimate too.
     """
     require_numeric_pomdp(model, "evaluating")
@@ -59,7 +61,7 @@ def evaluate(
         model = model if belief is None else model.with_start(belief)
         with clock.unlimited():  # there is no result without these, and each is linear in its input
             stakes = Stakes.of(model, horizon)
-            given = read_policy(model, policy, Reading(horizon, takes, values == "cost", is_controller))
+            given = read_policy(model, policy, Reading(horizon, takes, values == "cost", look_ahead, is_controller))
         announce("evaluating the policy")
         with clock.time_limit(clock.remaining() * (1 if isinstance(given.policy, Controller) else 0.75)):
             found = worth(stakes, given.policy, seed)

@@ -4,6 +4,7 @@ import inspect
 import os
 from collections.abc import Callable, Mapping
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -33,6 +34,7 @@ class Reading(NamedTuple):
     horizon: int | None = None
     takes: str | None = None  # what a function is given
     holds_costs: bool = False
+    looks_ahead: bool = False  # vectors' labels are set aside
     is_controller: bool = False  # a `.pg` file is one, although there is a horizon
 
 
@@ -160,6 +162,10 @@ def _from_vectors(model: POMDP, given: Any, reading: Reading) -> Given:
     if not isinstance(output, Vectors):
         raise InputError("expected vectors")
     sheets = (output.negated() if reading.holds_costs else output).sheets
+    if reading.looks_ahead:
+        if output.whole is None:
+            raise InputError("looking ahead needs vectors that each cover every state")
+        sheets = (replace(sheets[0], actions=None),)
     labels = {a for sheet in sheets for a in sheet.actions or ()}
     if len(labels) == 1 and output.whole is not None and min(labels) < len(model.actions):
         action = model.actions[min(labels)]
@@ -167,4 +173,4 @@ def _from_vectors(model: POMDP, given: Any, reading: Reading) -> Given:
 
     from exactpomdp.solvers.evaluation.greedy import Greedy
 
-    return Given(Greedy(model, sheets), Greedy.noun)
+    return Given(Greedy(model, sheets), Greedy.noun if labels else "vectors followed by one step of look-ahead")

@@ -170,6 +170,7 @@ def _evaluate(command: ArgumentParser) -> None:
     _add_json(command)
     add = command.add_argument
     add("policy", metavar="POLICY", help="a .pg, .alpha, .policy or .json file, or an action to take for ever")
+    add("--look-ahead", action="store_true", help="follow vectors by one step of look-ahead, and not by their labels")
     add("--controller", action="store_true", help="run a .pg file as a controller, although there is a horizon")
     add("--values", choices=("reward", "cost"), default="reward", help="what vectors' numbers are (default: reward)")
     add("--gap", type=number, metavar="G", help="how closely to bound the optimum (default: a tenth of the regret)")

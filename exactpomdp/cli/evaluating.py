@@ -16,6 +16,7 @@ def evaluate(options: Namespace) -> int:
                 options.policy,
                 options.horizon,
                 values=options.values,
+                look_ahead=options.look_ahead,
                 is_controller=options.controller,
                 gap=options.gap,
                 seed=options.seed,

@@ -4,7 +4,7 @@ import re
 from fractions import Fraction
 from typing import NamedTuple
 
-from exactpomdp.rational import approximate, brief, is_symbolic
+from exactpomdp.rational import approximate, brief, is_infinite, is_symbolic
 from exactpomdp.rational.symbols import Expression
 from exactpomdp.render.escapes import GREEK, LAST_RESORT_BREAK, latex_text, pieces, printable
 
@@ -81,6 +81,8 @@ def number(value: Expression) -> Math:
     """A fraction, or a decimal marked as approximate if the fraction is too long to read."""
     if is_symbolic(value):
         return _symbolic(value)
+    if is_infinite(value):
+        return Math("inf", r"\infty") if value > 0 else Math("-inf", r"-\infty")
     exact = Fraction(value)
     shown = brief(exact)
     if shown.startswith("~"):

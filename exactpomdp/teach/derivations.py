@@ -7,6 +7,7 @@ from typing import Any
 from exactpomdp.clock import checkpoint
 from exactpomdp.errors import InputError, expect
 from exactpomdp.model.names import Key, listing
+from exactpomdp.model.objective import is_undiscounted
 from exactpomdp.model.pomdp import POMDP
 from exactpomdp.policy.evaluation import symbolic_equations
 from exactpomdp.policy.graph import PlanGraph
@@ -172,6 +173,12 @@ def explain_graph(graph: PlanGraph, *, rows: int = 2 * ROWS) -> Document:
     )
     _list_equations(document, graph, rows)
     document.heading("Its solution")
+    if not model.parameters and is_undiscounted(model):
+        looping = "-inf, since it never arrives" if model.live.must_arrive else "what it earns there"
+        document.say(
+            "Without a discount, a loop that a run never leaves lets the equations have many solutions, or none. "
+            f"Such a run is worth {looping}."
+        )
     solved: list[list[Cell]] = []
     for n, vector in enumerate(graph.vectors[:rows]):
         solved.append([graph.names[n], math(f"v_{{{n}}} = @", vector)])
@@ -204,6 +211,10 @@ def _list_nodes(document: Document, graph: PlanGraph, rows: int) -> None:
 def _list_equations(document: Document, graph: PlanGraph, rows: int) -> None:
     model, size = graph.model, len(graph.model.states)
 
+    worthless = model.final_indices - model.paying_states
+    if model.goal is not None and model.goal.is_cost:
+        worthless = model.goal.reached
+
     def unknown(j: int) -> Math:
         return math(f"v_{{{j // size}}}({j % size})")
 
@@ -212,7 +223,9 @@ def _list_equations(document: Document, graph: PlanGraph, rows: int) -> None:
     for j, (constant, row) in enumerate(zip(system.constants[:rows], system.rows)):
         terms = [math("@", constant)]
         for k, weight in sorted(row.items()):
-            if k % size not in model.final_indices:
+            if k % size not in worthless:
                 terms.append(math("@ @", factor(normal(weight)), unknown(k)))
+        if j % size in model.paying_states:
+            terms = [math("1")]
         lines.append([graph.names[j // size], model.states[j % size], math("@ = @", unknown(j), joined(" + ", terms))])
     document.table(["node", "state", "equation"], lines, len(graph) * size)
