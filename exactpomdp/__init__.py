@@ -7,6 +7,7 @@ import sys
 from typing import TYPE_CHECKING
 
 from exactpomdp import examples, symbolic
+from exactpomdp.approximations import blind_bound, fib_bound, point_backup, qmdp_bound
 from exactpomdp.errors import (
     ExactPOMDPError,
     FormatError,
@@ -24,8 +25,8 @@ from exactpomdp.formats.stored import load_solution, save_solution
 from exactpomdp.geometry import largest_gap, prune
 from exactpomdp.model.mdp import MDP
 from exactpomdp.model.pomdp import POMDP
+from exactpomdp.policy.controller import Controller
 from exactpomdp.policy.graph import PlanGraph
-from exactpomdp.policy.running import simulate
 from exactpomdp.policy.tree import PolicyTree
 from exactpomdp.provers import certificate, write_certificate
 from exactpomdp.rational import text as to_text
@@ -33,7 +34,7 @@ from exactpomdp.solvers import mdp
 from exactpomdp.solvers.comparison import compare
 from exactpomdp.solvers.exact.recursion import value
 from exactpomdp.solvers.stopping import Interrupted
-from exactpomdp.solving import blind_bound, exhaustive, qmdp_bound, solve
+from exactpomdp.solving import exhaustive, solve
 from exactpomdp.values.mdp_solution import MDPSolution
 from exactpomdp.values.proved_bounds import ProvedBounds
 from exactpomdp.values.solutions import FiniteSolution, InfiniteSolution
@@ -41,6 +42,8 @@ from exactpomdp.values.solutions import FiniteSolution, InfiniteSolution
 if TYPE_CHECKING:
     from exactpomdp import checker, teach, testing  # noqa: F401
     from exactpomdp.bounding import bounds
+    from exactpomdp.evaluating import evaluate, simulate
+    from exactpomdp.values.evaluation import Evaluation
     from exactpomdp.verification.pipeline import verify
     from exactpomdp.verification.report import Report
 
@@ -48,6 +51,8 @@ __version__ = "0.1.0"
 __all__ = [
     "MDP",
     "POMDP",
+    "Controller",
+    "Evaluation",
     "ExactPOMDPError",
     "FiniteSolution",
     "FormatError",
@@ -68,14 +73,17 @@ __all__ = [
     "certificate",
     "compare",
     "dumps",
+    "evaluate",
     "examples",
     "exhaustive",
+    "fib_bound",
     "largest_gap",
     "load",
     "load_mdp",
     "load_solution",
     "loads",
     "mdp",
+    "point_backup",
     "prune",
     "qmdp_bound",
     "read_alpha",
@@ -102,6 +110,12 @@ def __getattr__(name: str) -> object:
         from exactpomdp.verification.report import Report
 
         globals().update(bounds=bounds, verify=verify, Report=Report)
+        return globals()[name]
+    if name in ("evaluate", "simulate", "Evaluation"):
+        from exactpomdp.evaluating import evaluate, simulate
+        from exactpomdp.values.evaluation import Evaluation
+
+        globals().update(evaluate=evaluate, simulate=simulate, Evaluation=Evaluation)
         return globals()[name]
     if name == "checker":
         import exactpomdp.checker
