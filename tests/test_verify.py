@@ -182,7 +182,8 @@ def test_a_vacuous_fit_is_no_cause(tiger):
 
 def test_a_whole_graph_of_another_discount_is_named():
     model = ep.examples.tiger("13/20", "19/20")
-    report = ep.verify(model, ep.solve(model.with_discount("3/4")).graph.for_model(model), time_limit=None, cause_time=600)
+    graph = ep.solve(model.with_discount("3/4")).graph.for_model(model)
+    report = ep.verify(model, graph, time_limit=None, cause_time=600)
     assert kinds(report) == {"discount"}
 
 

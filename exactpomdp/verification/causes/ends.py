@@ -50,9 +50,9 @@ def _restarting(model: POMDP, row: Row, rewards: tuple[Vector, ...]) -> Dynamics
 
 def _going_on(hunt: Hunt, worth: dict[int, Fraction]) -> Iterator[tuple[str, Dynamics]]:
     model = hunt.problem.model
-    rules = model.specification.rewards
+    rules, tables = model.specification.rewards, (model.transition_rows, model.observation_rows)
     ending = [k for k, rule in enumerate(rules.rules) if rule.value == 0 and rule.state in model.final_indices]
-    general = rules.without(frozenset(ending) - rules.matrix_zeros).expected(model.transition_rows, model.observation_rows)
+    general = rules.without(frozenset(ending) - rules.matrix_zeros).expected(*tables)
     yield "the rewards written for all states apply there too", model.dynamics.with_rewards(general)
 
     payments = _steady_payments(hunt, worth)

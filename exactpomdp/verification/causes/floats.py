@@ -25,6 +25,7 @@ from exactpomdp.verification.outputs.vectors import Vectors
 Array: TypeAlias = NDArray[np.float64]
 
 NOISE = 1e-11  # what a float solver loses, relative to the largest value
+FEWEST_SAMPLES = 10  # fewer values would fit by chance
 _MAX_CELLS = 4_000_000  # in one array, so that no step outlasts a time limit by much
 _CHUNK_CELLS = 200_000
 _SAMPLES = 240

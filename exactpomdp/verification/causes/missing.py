@@ -23,6 +23,7 @@ from exactpomdp.verification.causes import floats
 from exactpomdp.verification.causes.floats import Array, Backups, Run, Samples, Step
 from exactpomdp.verification.causes.hunt import Fit, Hunt, Suspect, unlabelled
 from exactpomdp.verification.causes.labels import describe_labels, wrong_action
+from exactpomdp.verification.outputs.base import Output
 from exactpomdp.verification.outputs.vectors import Vectors
 from exactpomdp.verification.reference import Reference
 from exactpomdp.verification.report import Cause
@@ -97,7 +98,7 @@ class _Pruning:
         return None
 
     def _on_a_grid(self) -> _Evidence | None:
-        if self.reference.problem.objective.horizon is None:
+        if self.reference.problem.objective.horizon is None or len(self.samples.values) < floats.FEWEST_SAMPLES:
             return None
         states, room = self.samples.beliefs.shape[1], room_for(self.hunt, self.samples.values)
         for parts in _GRID_PARTS:
@@ -151,6 +152,13 @@ def _samples(hunt: Hunt, suspect: Suspect) -> Samples | None:
     return None if model.has_faces else Samples.of(suspect.output, len(model.states))
 
 
+def _is_telling(output: Output) -> bool:
+    """Whether it holds enough to show a mistake and lost vectors at once. One vector is a plan of many problems."""
+    if isinstance(output, Vectors):
+        return output.whole is not None and len(output.whole.vectors.distinct()) > 1
+    return len(output.beliefs) >= floats.FEWEST_SAMPLES
+
+
 def fit_with_lost_vectors(hunt: Hunt, suspect: Suspect) -> Fit | None:
     claimed = hunt.claimed_terms
     may_fall_short = not claimed.claim.forbids_too_low and not claimed.has_gap
@@ -190,6 +198,8 @@ def fit_with_lost_vectors(hunt: Hunt, suspect: Suspect) -> Fit | None:
 
 def nearest(hunt: Hunt, suspects: Sequence[Suspect]) -> Iterator[Suspect]:
     """The few whose optimum the output follows most closely from below, since the test for lost vectors is slow."""
+    if not _is_telling(hunt.output):
+        return
     distances = {}
     for position, suspect in enumerate(suspects):
         clock.checkpoint()

@@ -23,7 +23,6 @@ _REFINED_ROWS = 6
 _SHOWN_ROWS = 3
 _ROUNDS = 6
 _NUDGE = 1e-6
-_FEWEST_SAMPLES = 10
 
 
 # Mistakes that only take plans away. They leave every vector true, so they look like lost vectors.
@@ -158,7 +157,7 @@ def changed_rows(hunt: Hunt) -> list[Lead]:
     for table in ("R", "T", "O"):
         rows += [_Row(table, a, s) for a in range(len(model.actions)) for s in range(len(model.states))]
     samples = Samples.of(hunt.output, len(model.states)) if len(rows) <= _MAX_ROWS else None
-    if samples is None or len(samples.values) < _FEWEST_SAMPLES:
+    if samples is None or len(samples.values) < floats.FEWEST_SAMPLES:
         return []
 
     search = _RowSearch(hunt, samples)
