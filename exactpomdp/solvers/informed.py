@@ -85,7 +85,7 @@ def _optimum(
 
 def _next_beliefs(dynamics: Dynamics, offers: _Offers, s: int, a: int) -> list[Belief]:
     """Each times its probability. The agent always knows what is offered, so that splits them too."""
-    beliefs = []
+    beliefs: list[Belief] = []
     for branch in dynamics.branches(Belief.corner(s), a).values():
         by_offer: dict[frozenset[int], list[tuple[int, Fraction]]] = {}
         for t, p in branch.items():

@@ -1,6 +1,7 @@
 """The test oracle: assertions, float arrays and the conformance suite.
 
 Hypothesis strategies are in `exactpomdp.testing.strategies`, and the adapter in `exactpomdp.testing.pomdp_py`.
+Environments for learning are in `exactpomdp.testing.gymnasium`.
 """
 
 from exactpomdp.testing.arrays import Arrays, to_arrays
@@ -8,9 +9,13 @@ from exactpomdp.testing.assertions import (
     assert_action,
     assert_backup,
     assert_belief_update,
+    assert_blind,
     assert_conforms,
+    assert_fib,
+    assert_point_backup,
     assert_pruned,
     assert_q_values,
+    assert_qmdp,
     assert_solution,
     assert_value,
 )
@@ -26,9 +31,13 @@ __all__ = [
     "assert_action",
     "assert_backup",
     "assert_belief_update",
+    "assert_blind",
     "assert_conforms",
+    "assert_fib",
+    "assert_point_backup",
     "assert_pruned",
     "assert_q_values",
+    "assert_qmdp",
     "assert_solution",
     "assert_value",
     "cases",

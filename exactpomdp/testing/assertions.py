@@ -13,6 +13,9 @@ from exactpomdp.model.names import Key
 from exactpomdp.model.pomdp import POMDP
 from exactpomdp.rational import ZERO, Bounds, approximate, brief_vector, read_vectors
 from exactpomdp.testing.conformance import SuiteReport, run_suite
+from exactpomdp.testing.twins.backups import compare_backup
+from exactpomdp.testing.twins.report import TwinReport
+from exactpomdp.testing.twins.tables import compare_table
 from exactpomdp.values.vectors import VectorSet, largest_gap
 from exactpomdp.verification.options import read_amount
 from exactpomdp.verification.pipeline import verify
@@ -24,7 +27,7 @@ __tracebackhide__ = True  # pytest
 __unittest = True
 
 
-def _require(report: Report | SuiteReport) -> None:
+def _require(report: Report | SuiteReport | TwinReport) -> None:
     if not report.passed:
         raise AssertionError(str(report))
 
@@ -51,6 +54,34 @@ def assert_action(model: POMDP, action: Key, *, horizon: int | None, belief: Any
 def assert_backup(model: POMDP, previous: Any, result: Any, **options: Any) -> None:
     """`result` has the envelope of one exact backup of the vectors `previous`."""
     assert_solution(model, result, horizon=1, terminal=read_vectors(previous, len(model.states)), **options)
+
+
+def assert_qmdp(model: POMDP, output: Any, *, horizon: int | None, **options: Any) -> None:
+    """`output` equals `qmdp_bound`, labels included. It is vectors, or a function of a belief that returns Q-values.
+
+    Vectors with no labels are in the order of the actions. Options are `tolerance`, `values`, `actions`, `terminal`
+    and `cause_time`.
+    """
+    _require(compare_table(model, "qmdp", output, horizon, **options))
+
+
+def assert_fib(model: POMDP, output: Any, *, horizon: int | None, **options: Any) -> None:
+    """As `assert_qmdp`, for `fib_bound`."""
+    _require(compare_table(model, "fib", output, horizon, **options))
+
+
+def assert_blind(model: POMDP, output: Any, *, horizon: int | None, **options: Any) -> None:
+    """As `assert_qmdp`, for `blind_bound`."""
+    _require(compare_table(model, "blind", output, horizon, **options))
+
+
+def assert_point_backup(model: POMDP, previous: Any, beliefs: Any, result: Any, **options: Any) -> None:
+    """`result` is the point-based backup of the vectors `previous` at these beliefs, with its actions.
+
+    Ties may be broken in any way, the order is free, and duplicates may be dropped.
+    Options are `tolerance`, `values` and `actions`.
+    """
+    _require(compare_backup(model, previous, beliefs, result, **options))
 
 
 def _tolerance(given: Any, floor: Fraction) -> Tolerance:
@@ -114,8 +145,8 @@ def assert_pruned(vectors: Any, result: Any, *, tolerance: Any = None, minimal: 
             raise AssertionError(f"{brief_vector(kept[i])} was kept, but is strictly best at no belief")
 
 
-def assert_conforms(solver: Callable[[POMDP, int | None], Any], **options: Any) -> None:
-    """`solver(model, horizon)` passes the conformance suite. Options, such as `only`, go to `run_suite`."""
+def assert_conforms(solver: Callable[..., Any], **options: Any) -> None:
+    """`solver(model, horizon)` passes the conformance suite. Options, such as `algorithm`, go to `run_suite`."""
     if not callable(solver):
         raise InputError("the solver must be a function of a model and a horizon")
     _require(run_suite(solver, **options))

@@ -1,17 +1,22 @@
 """Running a solver on the conformance suite."""
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from fractions import Fraction
 from typing import Any
 
-from exactpomdp.errors import ExactPOMDPError
-from exactpomdp.model.pomdp import POMDP
-from exactpomdp.rational import ZERO, Bounds, approximate
+from exactpomdp.errors import ExactPOMDPError, InputError
+from exactpomdp.rational import ZERO, Bounds, approximate, clip
 from exactpomdp.render.document import text_table
 from exactpomdp.testing.at_start import options_at_start
 from exactpomdp.testing.suite import MID_SIZED, Case, cases
+from exactpomdp.testing.twins.backups import compare_backup
+from exactpomdp.testing.twins.inputs import BackupInputs, backup_inputs
+from exactpomdp.testing.twins.reading import read_twin_options
+from exactpomdp.testing.twins.report import PBVI, TITLES, TwinReport
+from exactpomdp.testing.twins.tables import compare_table
+from exactpomdp.testing.usefulness import judge_usefulness
 from exactpomdp.values.gaps import BoundedGap
 from exactpomdp.verification.options import START, read_options
 from exactpomdp.verification.pipeline import verify
@@ -35,7 +40,7 @@ class CaseResult:
     """There is a `report` unless the solver crashed, hung or gave something unreadable; then an `error`."""
 
     case: Case
-    report: Report | None = None
+    report: Report | TwinReport | None = None
     error: str | None = None
 
     @property
@@ -54,17 +59,21 @@ class CaseResult:
     def row(self) -> tuple[str, ...]:
         if self.report is None:
             return self.case.name, self.verdict, "", "", self.error or ""
+        causes = ", ".join(cause.kind for cause in self.report.causes)
+        if isinstance(self.report, TwinReport):
+            return self.case.name, self.verdict, "", "", causes
         is_at_start = self.case.is_mid_sized and self.report.scope == START
         errors = _errors_at_start(self.report) if is_at_start else _errors(self.report.below, self.report.above)
         gaps = ["" if error is None else approximate(error, 2) for error in errors]
-        return self.case.name, self.verdict, *gaps, ", ".join(cause.kind for cause in self.report.causes)
+        return self.case.name, self.verdict, *gaps, causes
 
 
 @dataclass(frozen=True, repr=False)
 class SuiteReport:
-    """It is true exactly if every case that was run passed."""
+    """It is true exactly if every case that was run passed. `algorithm` is the one that it was run as, if any."""
 
     results: tuple[CaseResult, ...]
+    algorithm: str | None = None
 
     @property
     def verdict(self) -> Verdict:
@@ -99,6 +108,7 @@ class SuiteReport:
     def to_json(self) -> dict[str, object]:
         return {
             "verdict": self.verdict,
+            "algorithm": self.algorithm,
             "cases": [result.to_json() for result in self.results],
             "not_run": self._not_run(None),
             "mid_sized_not_run": self._not_run(MID_SIZED),
@@ -106,16 +116,20 @@ class SuiteReport:
 
     def __str__(self) -> str:
         header = ("case", "verdict", "too low", "too high", "likely causes")
-        lines = text_table([header, *(result.row() for result in self.results)], gap=2)
+        rows = [header, *(result.row() for result in self.results)]
+        if self.algorithm is not None:  # the gaps are to the optimum, which was not asked for
+            rows = [(*row[:2], row[-1]) for row in rows]
+        lines = text_table(rows, gap=2)
         count, not_run = len(self.results), self._not_run(None)
-        summary = f"{self.verdict.upper()}: {count - len(self.failures)} of {count} cases passed."
+        manner = "" if self.algorithm is None else f" as {TITLES[self.algorithm]}"
+        summary = f"{self.verdict.upper()}: {count - len(self.failures)} of {count} cases passed{manner}."
         if not_run == len(cases()):
             summary += f" The {not_run} small cases were not run."
         elif not_run:
             summary += f" The {not_run} cases of the other kind of horizon were not run."
         lines += ["", *self._thresholds(), summary]
         crashed = [result.case for result in self.results if result.error]
-        if crashed == list(cases("infinite")) and count > len(crashed):
+        if crashed == list(cases("infinite")) and count > len(crashed) and self.algorithm != PBVI:
             lines.append('If the solver takes no infinite horizon (horizon=None), pass only="finite" or --only finite.')
         if mid_sized := self._not_run(MID_SIZED):
             how = f'pass only="{MID_SIZED}" or --only {MID_SIZED}'
@@ -139,26 +153,68 @@ class SuiteReport:
     __repr__ = __str__
 
 
-def judge_case(case: Case, output: Any, options: dict[str, Any]) -> CaseResult:
+def check_options(algorithm: str | None, options: dict[str, Any]) -> None:
+    """Before any case is run, so that a wrong option is not reported as a failure of each."""
+    if algorithm is None:
+        read_options(**options)
+    elif isinstance(algorithm, str) and algorithm in TITLES:
+        read_twin_options(options, ("tolerance", "values"))
+    else:
+        raise InputError(f"the algorithm must be one of {', '.join(TITLES)}, not {clip(algorithm)}")
+
+
+def _against_optimum(case: Case, output: Any, options: dict[str, Any]) -> Report:
+    if isinstance(output, Iterator):  # it is read twice
+        output = list(output)
+    if case.is_mid_sized:
+        options = options_at_start(case.model, output, options)
+    report = verify(case.model, output, case.horizon, **options)
+    return judge_usefulness(case, output, read_options(**options), report)
+
+
+def inputs_for(case: Case, options: dict[str, Any]) -> BackupInputs:
+    """What a point-based backup is given. One that returns costs is given costs."""
+    inputs = backup_inputs(case.model, case.horizon)
+    return inputs.negated() if options.get("values") == "cost" else inputs
+
+
+def judge_case(case: Case, output: Any, options: dict[str, Any], algorithm: str | None = None) -> CaseResult:
     try:
-        if case.is_mid_sized:
-            options = options_at_start(case.model, output, options)
-        return CaseResult(case, verify(case.model, output, case.horizon, **options))
+        if algorithm is None:
+            return CaseResult(case, _against_optimum(case, output, options))
+        if algorithm != PBVI:
+            return CaseResult(case, compare_table(case.model, algorithm, output, case.horizon, **options))
+        vectors, _, beliefs = inputs_for(case, options)
+        return CaseResult(case, compare_backup(case.model, vectors, beliefs, output, **options))
     except ExactPOMDPError as error:
         return CaseResult(case, error=f"unreadable output: {error}")
 
 
-def run_suite(solver: Callable[[POMDP, int | None], Any], *, only: str | None = None, **options: Any) -> SuiteReport:
+def _solver_arguments(case: Case, algorithm: str | None, options: dict[str, Any]) -> tuple[Any, ...]:
+    if algorithm != PBVI:
+        return case.model, case.horizon
+    import numpy as np
+
+    vectors, _, beliefs = inputs_for(case, options)
+    return case.model, np.array(vectors, float), np.array(beliefs, float)
+
+
+def run_suite(
+    solver: Callable[..., Any], *, only: str | None = None, algorithm: str | None = None, **options: Any
+) -> SuiteReport:
     """Call `solver(model, horizon)` on each case, and verify what it returns. An exception fails one case.
 
     The horizon is None for an infinite one; `only="finite"` leaves those out. Options go to `verify`.
     `only="mid-sized"` runs larger cases instead, which are judged at the start belief.
+    With the `algorithm` "qmdp", "fib" or "blind", the output must equal that approximation, and not the optimum.
+    With "pbvi", the call is `solver(model, vectors, beliefs)`, and must return one point-based backup.
     """
-    read_options(**options)
+    check_options(algorithm, options)
     results = []
     for case in cases(only):
+        arguments = _solver_arguments(case, algorithm, options)
         try:
-            results.append(judge_case(case, solver(case.model, case.horizon), options))
+            results.append(judge_case(case, solver(*arguments), options, algorithm))
         except Exception as error:  # the user's solver may raise anything
             results.append(CaseResult(case, error=f"raised {type(error).__name__}: {error}"))
-    return SuiteReport(tuple(results))
+    return SuiteReport(tuple(results), algorithm)

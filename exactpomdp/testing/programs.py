@@ -11,14 +11,16 @@ from typing import Any
 from exactpomdp.errors import InputError
 from exactpomdp.interrupts import Interrupts
 from exactpomdp.rational import approximate, clip
-from exactpomdp.testing.conformance import CaseResult, SuiteReport, judge_case
+from exactpomdp.testing.conformance import CaseResult, SuiteReport, check_options, inputs_for, judge_case
 from exactpomdp.testing.processes import execute
 from exactpomdp.testing.suite import Case, cases
-from exactpomdp.verification.options import read_options
+from exactpomdp.testing.twins.report import PBVI
 
-_PLACEHOLDER = re.compile(r"\{(model|horizon|output|discount)\}")
+_PLACEHOLDER = re.compile(r"\{(model|horizon|output|discount|vectors|beliefs)\}")
 _MODEL = "model.POMDP"
 _OUTPUT = "solution"
+# In a folder of their own, so that the given vectors are never taken for the output.
+_VECTORS, _BELIEFS = Path("given", "vectors.alpha"), Path("given", "beliefs.txt")
 
 
 def _mentions(command: Sequence[str], placeholder: str) -> bool:
@@ -66,6 +68,8 @@ def _arguments(command: Sequence[str], case: Case, folder: Path) -> list[str]:
         "output": str(folder / _OUTPUT),
         "horizon": "inf" if case.horizon is None else str(case.horizon),
         "discount": approximate(case.model.discount),
+        "vectors": str(folder / _VECTORS),
+        "beliefs": str(folder / _BELIEFS),
     }
 
     def value_of(placeholder: re.Match[str]) -> str:
@@ -85,11 +89,32 @@ def _outputs(folder: Path) -> list[Path]:
     return [*folder.glob("*.alpha"), *folder.glob("*.policy")]
 
 
-def _run_case(command: Sequence[str], case: Case, timeout: float, options: dict[str, Any]) -> CaseResult:
+def _write_inputs(folder: Path, case: Case, options: dict[str, Any], algorithm: str | None) -> None:
+    (folder / _MODEL).write_text(case.text, "utf-8")
+    if algorithm == PBVI:
+        inputs = inputs_for(case, options)
+        (folder / _VECTORS).parent.mkdir()
+        (folder / _VECTORS).write_text(inputs.vectors_text(), "utf-8")
+        (folder / _BELIEFS).write_text(inputs.beliefs_text(), "utf-8")
+
+
+def _check_backup_placeholders(command: Sequence[str], algorithm: str | None) -> None:
+    for placeholder in ("{vectors}", "{beliefs}"):
+        if algorithm == PBVI and not _mentions(command, placeholder):
+            raise InputError(f"no argument holds {placeholder}, which a point-based backup needs")
+        if algorithm != PBVI and _mentions(command, placeholder):
+            raise InputError(f"{placeholder} is filled in only for --algorithm {PBVI}")
+    if algorithm == PBVI and _mentions(command, "{horizon}"):
+        raise InputError("a point-based backup is one step from {vectors}, so it takes no {horizon}")
+
+
+def _run_case(
+    command: Sequence[str], case: Case, timeout: float, options: dict[str, Any], algorithm: str | None
+) -> CaseResult:
     interrupts = Interrupts()
     with interrupts.held(), tempfile.TemporaryDirectory(prefix="exactpomdp-", ignore_cleanup_errors=True) as name:
         folder = Path(name)
-        (folder / _MODEL).write_text(case.text, "utf-8")
+        _write_inputs(folder, case, options, algorithm)
         problem = execute(_arguments(command, case, folder), folder, timeout, interrupts)
         if problem:
             return CaseResult(case, error=problem)
@@ -97,7 +122,7 @@ def _run_case(command: Sequence[str], case: Case, timeout: float, options: dict[
         if len(found) != 1:
             return CaseResult(case, error=f"wrote {len(found) or 'no'} .alpha or .policy files, where one is expected")
         with interrupts.allowed():
-            return judge_case(case, found[0], options)
+            return judge_case(case, found[0], options, algorithm)
 
 
 def run_program(
@@ -105,6 +130,7 @@ def run_program(
     *,
     timeout: float = 30,
     only: str | None = None,
+    algorithm: str | None = None,
     progress: Callable[[str], None] | None = None,
     **options: Any,
 ) -> SuiteReport:
@@ -112,12 +138,14 @@ def run_program(
 
     A command with no {horizon} gets only the infinite-horizon cases. Options go to `verify`.
     `only="mid-sized"` runs larger cases instead, which are judged at the start belief.
+    `algorithm` is as for `run_suite`. A "pbvi" program gets the files {vectors} and {beliefs}, and no {horizon}.
     """
     command = _anchored(command)
-    read_options(**options)
+    check_options(algorithm, options)
+    _check_backup_placeholders(command, algorithm)
     if not timeout > 0:
         raise InputError(f"the time-out must be above 0 seconds, not {timeout}")
-    if not _mentions(command, "{horizon}"):
+    if algorithm != PBVI and not _mentions(command, "{horizon}"):
         if only == "finite":
             raise InputError("no argument holds {horizon}, so the finite-horizon cases cannot be run")
         only = "infinite" if only is None else only
@@ -125,5 +153,5 @@ def run_program(
     for case in cases(only):
         if progress:
             progress(f"running {case.name}")
-        results.append(_run_case(command, case, timeout, options))
-    return SuiteReport(tuple(results))
+        results.append(_run_case(command, case, timeout, options, algorithm))
+    return SuiteReport(tuple(results), algorithm)

@@ -1,0 +1,1 @@
+"""Comparing an implementation of an approximate algorithm with its exact twin, and not with the optimum."""
