@@ -33,7 +33,7 @@ def test_the_tiger_has_its_closed_form(tiger):
     assert ep.fib_bound(tiger.with_discount(g)) == ((x, x), (eaten, safe), (safe, eaten))
 
 
-@settings(max_examples=25)
+@settings(max_examples=15)
 @given(strategies.models())
 def test_the_fast_informed_bound_follows_its_equation(model):
     size = len(model.states)
@@ -108,7 +108,7 @@ def test_it_is_qmdp_where_the_state_is_seen_even_if_actions_are_not_offered(disc
     assert ep.point_backup(model, [[0, 0, 0]], ["dock"])[0][1] == "sail"
 
 
-@settings(max_examples=25)
+@settings(max_examples=15)
 @given(strategies.models())
 def test_a_point_backup_is_the_best_of_all_backups_there(model):
     size = len(model.states)

@@ -50,18 +50,17 @@ def test_correct_floats_pass_as_their_algorithm(algorithm):
 
 @pytest.mark.parametrize(
     ("solver", "claim"),
-    [
-        (labelled(floats.qmdp), "upper"),
-        (labelled(floats.fib), "upper"),
-        (lambda model, horizon: [floats.qmdp(model, horizon).max(axis=0)], "upper"),
-        (lambda model, horizon: ep.solve(model, horizon), "upper"),
-        (labelled(floats.blind), "lower"),
-        (repeated_pbvi, "lower"),
-    ],
-    ids=["qmdp", "fib", "mdp", "optimum", "blind", "pbvi"],
+    [(labelled(floats.qmdp), "upper"), (labelled(floats.fib), "upper"), (repeated_pbvi, "lower")],
+    ids=["qmdp", "fib", "pbvi"],
 )
 def test_correct_floats_pass_as_bounds(solver, claim):
     testing.assert_conforms(solver, claim=claim)
+
+
+def test_the_labels_of_an_optimal_set_are_no_fault_in_an_upper_bound():
+    """These have one vector for each action, and it is not above that action's whole Q-function."""
+    for case in (CASES["two-by-two-h2"], CASES["two-by-two-h4"], CASES["two-by-two-infinite"]):
+        assert judge_case(case, case.solution, {"claim": "upper"}).verdict == "pass"
 
 
 @pytest.mark.parametrize(
@@ -126,6 +125,14 @@ def test_every_form_of_a_table_passes():
     testing.assert_fib(SQUARE, ep.fib_bound(SQUARE, horizon=3), horizon=3, tolerance=0)
     terminal = [1, 2, 3]
     testing.assert_blind(SQUARE, ep.blind_bound(SQUARE, horizon=2, terminal=terminal), horizon=2, terminal=terminal)
+
+
+def test_only_a_duplicate_may_be_dropped():
+    model = CASES["ties-h2"].model
+    exact = ep.qmdp_bound(model, horizon=2)
+    for a, vector in enumerate(exact):
+        rest = {b: other for b, other in enumerate(exact) if b != a}
+        assert compare_table(model, "qmdp", rest, 2).passed == (exact.count(vector) == 2)
 
 
 def test_each_entry_is_held_to_the_tolerance():

@@ -40,7 +40,7 @@ def compare_table(model: POMDP, algorithm: str, output: Any, horizon: int | None
         exact = TWINS[algorithm](reading, horizon=horizon, terminal=options.terminal)
         allowance = Allowance.of(reading, objective, exact, options.tolerance, given.digits)
         comparison = Comparison(reading, given, exact, allowance)
-        differences = [*_label_faults(model, given), *_wrong_entries(comparison)]
+        differences = [*_label_faults(comparison), *_wrong_entries(comparison)]
         return comparison, differences or [*_offer_faults(model, given), *_wrong_answers(comparison, answers)]
 
     comparison, differences = compare(model)
@@ -87,12 +87,16 @@ def _mixed_beliefs(model: POMDP) -> list[Belief]:
     return list(dict.fromkeys(belief.normalised() for belief in beliefs))
 
 
-def _label_faults(model: POMDP, given: Given) -> Iterator[str]:
+def _label_faults(comparison: Comparison) -> Iterator[str]:
+    """Of actions whose exact vectors are the same, one is enough, since duplicates may be dropped."""
+    model, given, exact, _ = comparison
     labels, count = set(given.labels or ()), len(model.actions)
     if count in labels:
         yield f"A vector has the label {count}, but the actions run from 0 to {count - 1}"
-    for a in sorted(set().union(*map(model.offers, range(len(model.states)))) - labels):
-        yield f"No vector has the action {model.actions[a]}"
+    offered = [{s: x for s, x in enumerate(exact[a]) if a in model.offers(s)} for a in range(count)]
+    for a in range(count):
+        if offered[a] and not any(offered[b] == offered[a] for b in labels - {count}):
+            yield f"No vector has the action {model.actions[a]}"
 
 
 def _difference(subject: str, given: Fraction, exact: Fraction) -> str:
