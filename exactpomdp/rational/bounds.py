@@ -13,6 +13,13 @@ def _sum(terms: Sequence[Fraction]) -> Fraction:
     return next(filter(is_infinite, terms), None) or sum(terms, ZERO)
 
 
+def _difference(first: Fraction, second: Fraction) -> Fraction:
+    """Equal infinities are no distance apart."""
+    if is_infinite(first):
+        return ZERO if first == second else first
+    return -second if is_infinite(second) else first - second
+
+
 class Bounds(NamedTuple):
     """A number that is known to lie between `lower` and `upper`, both included."""
 
@@ -38,7 +45,7 @@ class Bounds(NamedTuple):
         return INFINITY if is_infinite(self.lower) or is_infinite(self.upper) else self.upper - self.lower
 
     def minus(self, other: "Bounds") -> "Bounds":
-        return Bounds(self.lower - other.upper, self.upper - other.lower)
+        return Bounds(_difference(self.lower, other.upper), _difference(self.upper, other.lower))
 
     def negated(self) -> "Bounds":
         return Bounds(-self.upper, -self.lower)

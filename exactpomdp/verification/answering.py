@@ -11,33 +11,35 @@ from exactpomdp import clock
 from exactpomdp.errors import InputError
 from exactpomdp.model.belief import Belief
 from exactpomdp.model.pomdp import POMDP
-from exactpomdp.rational import ONE, as_row, clip, is_float, is_sequence, literal
+from exactpomdp.rational import INFINITY, ONE, as_row, clip, is_float, is_sequence, literal
 from exactpomdp.verification.options import Options
 from exactpomdp.verification.outputs.answers import Actions, QValue, QValues, Values
 from exactpomdp.verification.outputs.base import Output
+from exactpomdp.verification.reference import Problem
 
 Answer = TypeVar("Answer")
 _PROBABILITY_TOLERANCE = Fraction(1, 10**6)
 
 
-def ask(model: POMDP, function: Callable[[Any], Any], beliefs: Sequence[Belief], options: Options) -> Output:
+def ask(problem: Problem, function: Callable[[Any], Any], beliefs: Sequence[Belief], options: Options) -> Output:
     """The function's answers at as many of the beliefs as there is time for. It is never cut short within a call."""
     import numpy as np
 
     answers = []
     for belief in beliefs:
-        probabilities = np.zeros(len(model.states))
+        probabilities = np.zeros(len(problem.model.states))
         probabilities[list(belief.states)] = [weight / belief.scale for weight in belief.weights]
         answers.append(function(probabilities))
         if clock.remaining() == 0:
             break
-    return read_answers(model, beliefs[: len(answers)], answers, options, is_whole=len(answers) == len(beliefs))
+    return read_answers(problem, beliefs[: len(answers)], answers, options, is_whole=len(answers) == len(beliefs))
 
 
 def read_answers(
-    model: POMDP, beliefs: Sequence[Belief], answers: Sequence[Any], options: Options, is_whole: bool = True
+    problem: Problem, beliefs: Sequence[Belief], answers: Sequence[Any], options: Options, is_whole: bool = True
 ) -> Output:
     """`options.returns` says whether they are values, Q-values or actions. Without it, their form must tell."""
+    model = problem.model
     if not answers or len(beliefs) != len(answers):
         raise InputError(f"there are {len(beliefs)} beliefs and {len(answers)} answers")
 
@@ -54,7 +56,8 @@ def read_answers(
     kind = options.returns or _guess_kind(model, answers)
     missing = inf if options.holds_costs else -inf
     if kind == "value":
-        return Values(tuple(beliefs), read_each(lambda _, answer: literal(answer)), is_whole)
+        read_value = _total if problem.is_total else literal
+        return Values(tuple(beliefs), read_each(lambda _, answer: read_value(answer)), is_whole)
     for belief in beliefs:
         model.only_part(belief)
     if kind == "action":
@@ -91,6 +94,12 @@ def _is_distribution(answer: Any) -> bool:
     except InputError:
         return False
     return abs(sum(entries, -ONE)) <= _PROBABILITY_TOLERANCE and min(entries) >= 0
+
+
+def _total(given: Any) -> Fraction:
+    if is_float(given) and abs(given) == inf:
+        return INFINITY if given > 0 else -INFINITY
+    return literal(given)
 
 
 def _q_value(given: Any) -> QValue:

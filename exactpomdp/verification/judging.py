@@ -1,6 +1,6 @@
 """Judging an output against one reference, and writing down what was found and on what terms."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from fractions import Fraction
@@ -58,11 +58,11 @@ def nearby_findings(output: Output, reference: Reference, terms: Terms) -> Findi
     return Findings.of(chain(output.nearby_criteria(reference, terms), _printed_criteria(reference, terms)))
 
 
-def judge(output: Output, reference: Reference, terms: Terms, reading: str) -> Trial:
+def judge(output: Output, reference: Reference, terms: Terms, reading: str, more: Iterable[Criterion] = ()) -> Trial:
     """The verdict comes first. The gaps, which only describe it, get the time that is left."""
     with clock.time_limit(0.75 * clock.remaining()):
-        findings = Findings.of(chain(output.criteria(reference, terms), _printed_criteria(reference, terms)))
-    report = _report(output, reference, terms, reading, findings)
+        findings = Findings.of(chain(output.criteria(reference, terms), _printed_criteria(reference, terms), more))
+    report = report_of(output, reference, terms, reading, findings)
     try:
         below, above, below_at_start, policy = output.measure(reference)
         report = replace(report, below=below, above=above, below_at_start=below_at_start, policy=policy)
@@ -82,7 +82,7 @@ def judge_nearby(output: Output, reference: Reference, terms: Terms, earlier: Tr
             carried.append(Criterion.unsettled())
         carried = [criterion._replace(is_binding=terms.scope == SIMPLEX) for criterion in carried]
     findings = findings._replace(criteria=[*findings.criteria, *carried])
-    report = _report(output, reference, terms, earlier.reading, findings)
+    report = report_of(output, reference, terms, earlier.reading, findings)
     with suppress(TimeLimitError):
         before = Measurements(earlier.report.below, earlier.report.above)
         below, above, below_at_start, policy = output.measure_nearby(reference, before)
@@ -90,7 +90,7 @@ def judge_nearby(output: Output, reference: Reference, terms: Terms, earlier: Tr
     return Trial(earlier.reading, reference, findings, report, before_points=earlier)
 
 
-def _report(output: Output, reference: Reference, terms: Terms, reading: str, findings: Findings) -> Report:
+def report_of(output: Output, reference: Reference, terms: Terms, reading: str, findings: Findings) -> Report:
     problem = reference.problem
     with clock.grace(clock.GRACE_SECONDS * 10):  # each takes one look-ahead, and a failure must be shown
         broken = [criterion for criterion in findings.criteria if criterion.is_broken]
@@ -112,7 +112,7 @@ def _report(output: Output, reference: Reference, terms: Terms, reading: str, fi
         tolerance=terms.tolerance_for(reference).at(reference.at_start).lower,
         thresholds=(*_thresholds(reference, terms), *output.own_thresholds),
         reading=reading,
-        scope="simplex" if is_everywhere and not reference.enclosures else terms.scope,
+        scope="simplex" if is_everywhere and not reference.is_at_single_beliefs else terms.scope,
         belief_count=len(output.beliefs),
         actions_checked=output.checks_actions(reference, terms),
         exact_reference=reference.is_exact,
@@ -148,6 +148,8 @@ def _notes(reference: Reference, terms: Terms, findings: Findings, lacks_links: 
     notes = []
     if reference.problem.model.has_costs:
         notes.append("The model has costs. Values here are rewards (negated costs): too low means too costly.")
+    if reference.problem.is_total:
+        return notes  # `totals/notes.py` has the rest
     if not reference.is_exact:
         notes.append("The optimum is known only within bounds, so the gaps are intervals.")
     if findings.verdict == "pass" and terms.looks_elsewhere and not all(c.holds for c in findings.criteria):

@@ -4,10 +4,12 @@ import math
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from fractions import Fraction
+from functools import partial
 from typing import Any, get_args
 
 from exactpomdp import clock
 from exactpomdp.errors import InputError, LimitError, TimeLimitError
+from exactpomdp.model.belief import Belief
 from exactpomdp.model.objective import Total, read_count, read_objective
 from exactpomdp.model.pomdp import POMDP, require_numeric_pomdp
 from exactpomdp.provers import check_size
@@ -22,10 +24,14 @@ from exactpomdp.verification.oracle import Oracle
 from exactpomdp.verification.outputs.base import Output
 from exactpomdp.verification.outputs.vectors import Vectors
 from exactpomdp.verification.reading import is_vectors_by_action, read_output
-from exactpomdp.verification.reference import Problem
+from exactpomdp.verification.reference import Problem, Reference
 from exactpomdp.verification.report import Report, Verdict
 from exactpomdp.verification.settling import Settlement
 from exactpomdp.verification.terms import Terms
+from exactpomdp.verification.totals.certifying import with_total_certificate
+from exactpomdp.verification.totals.oracle import TotalOracle
+from exactpomdp.verification.totals.settling import settle_total
+from exactpomdp.verification.vacuity import with_vacuity
 
 
 def verify(
@@ -93,14 +99,16 @@ def verify(
 
 def _run(model: POMDP, given: Any, horizon: int | None, options: Options) -> Report:
     with clock.grace():
-        oracles = _oracles(model, horizon, options)
-    time = budget.Budget(_phases(given, options))
+        problems = _problems(model, horizon, options)
+    reading, problem = next(iter(problems.items()))
+    if problem.is_total:
+        return _run_total(problem, reading, given, options)
+    oracles = {name: Oracle(own, options.progress) for name, own in problems.items()}
+    time = budget.Budget(_phases(given, problem, options))
 
-    output = _read(given, next(iter(oracles.values())), options, time)
-    terms = _take_claims(output, next(iter(oracles.values())).problem, options)
-    if options.holds_costs:
-        with clock.grace():
-            output = output.negated() or output
+    output = _read(given, problem, partial(_probes, oracles[reading]), options, time)
+    terms = _take_claims(output, problem, options)
+    output = _as_rewards(output, options)
 
     settlement = Settlement(output, terms, options)
     with time.spend_on(budget.SETTLING):
@@ -111,11 +119,7 @@ def _run(model: POMDP, given: Any, horizon: int | None, options: Options) -> Rep
             report = _with_certificate(trial, is_another_model=reference.problem.model is not model)
     if model.adjustments:
         report = _noted(report, f"Some rows of the model miss 1. These figures are for the reading: {report.reading}.")
-
-    if options.greedy is not None and isinstance(output, Vectors):
-        options.announce(budget.GREEDY.name)
-        with time.spend_on(budget.GREEDY):
-            report = _with_greedy(report, reference.problem, output, options.greedy)
+    report = _with_extras(report, reference, output, terms, options, time)
     has_own_failure = len(report.failures) > (report.upper_bound is not None and report.upper_bound.sound == "fail")
     if has_own_failure and options.cause_time > 0:
         options.announce(budget.CAUSES.name)
@@ -126,11 +130,40 @@ def _run(model: POMDP, given: Any, horizon: int | None, options: Options) -> Rep
     return report
 
 
-def _oracles(model: POMDP, horizon: int | None, options: Options) -> dict[str, Oracle]:
+def _run_total(problem: Problem, reading: str, given: Any, options: Options) -> Report:
+    """With neither a discount nor a horizon there is one reading, and no search for causes."""
+    oracle, time = TotalOracle(problem, options.progress), budget.Budget(_phases(given, problem, options))
+    output = _read(given, problem, oracle.probes, options, time)
+    terms = _take_claims(output, problem, options)
+    output = _as_rewards(output, options)
+
+    try:
+        with time.spend_on(budget.SETTLING):
+            trial = settle_total(output, oracle, terms, options, reading)
+    except TimeLimitError:
+        note = "The time ran out before the output was wholly judged. Allow more time."
+        return Report(problem.model, None, "undecided", notes=(note,))
+    report = with_total_certificate(trial, oracle) if options.certify else trial.report
+    if problem.model.adjustments:
+        report = _noted(report, "Some rows of the model miss 1. A total is defined only with them rescaled.")
+    return _with_extras(report, trial.reference, output, terms, options, time)
+
+
+def _with_extras(
+    report: Report, reference: Reference, output: Output, terms: Terms, options: Options, time: budget.Budget
+) -> Report:
+    """The findings that leave the verdict as it is."""
+    report = with_vacuity(report, reference, output, terms)
+    if options.greedy is not None and isinstance(output, Vectors):
+        options.announce(budget.GREEDY.name)
+        with time.spend_on(budget.GREEDY):
+            report = _with_greedy(report, reference.problem, output, options.greedy)
+    return report
+
+
+def _problems(model: POMDP, horizon: int | None, options: Options) -> dict[str, Problem]:
     """One for each reading of the model. There are two only if it has rows that miss 1."""
     objective = read_objective(model, horizon, options.terminal)
-    if isinstance(objective, Total):
-        raise InputError("verify needs a discount below 1 or a horizon")
     if options.reading == RESCALED and not model.is_rescaled:
         raise InputError("the model was loaded as written, so it cannot be judged under the reading rescaled")
     models = {options.reading or AS_WRITTEN: model}
@@ -142,50 +175,56 @@ def _oracles(model: POMDP, horizon: int | None, options: Options) -> dict[str, O
             written = model.as_written()
             if options.reading == AS_WRITTEN:
                 objective = read_objective(written, horizon, options.terminal)
-            if objective.is_defined_for(written.dynamics):
+            if not isinstance(objective, Total) and objective.is_defined_for(written.dynamics):
                 models[AS_WRITTEN] = written
-    return {name: Oracle(Problem(own, own.dynamics, objective), options.progress) for name, own in models.items()}
+    return {name: Problem(own, own.dynamics, objective) for name, own in models.items()}
 
 
-def _phases(given: Any, options: Options) -> list[budget.Phase]:
+def _phases(given: Any, problem: Problem, options: Options) -> list[budget.Phase]:
     phases = [budget.SETTLING]
     if callable(given):
         phases.append(budget.PROBING)
     if options.greedy is not None:
         phases.append(budget.GREEDY)
-    if options.cause_time > 0:
+    if options.cause_time > 0 and not problem.is_total:
         phases.append(budget.CAUSES)
     return phases
 
 
-def _read(given: Any, oracle: Oracle, options: Options, time: budget.Budget) -> Output:
+def _probes(oracle: Oracle) -> list[Belief]:
+    with clock.time_limit(clock.remaining() / 2):
+        reference = oracle.reference(probes.is_close_enough_to_probe)
+    with clock.time_limit(clock.remaining() / 2), clock.grace():
+        return probes.probes(reference)
+
+
+def _read(
+    given: Any, problem: Problem, choose_beliefs: Callable[[], list[Belief]], options: Options, time: budget.Budget
+) -> Output:
     """Reading is not rationed, since nothing can be done without it. Asking a function is."""
-    model, beliefs = oracle.problem.model, options.beliefs
+    model, beliefs = problem.model, options.beliefs
     if isinstance(given, Mapping) and beliefs is None and not is_vectors_by_action(model, given):
         beliefs, given = given.keys(), given.values()
     if beliefs is None and not callable(given):
         if options.returns is not None:
             raise InputError("returns= describes answers at beliefs: give beliefs= too, or a function of a belief")
         with clock.grace():
-            return read_output(model, given, oracle.problem.objective.horizon, options.actions)
+            return read_output(model, given, problem.objective.horizon, options.actions)
 
     if options.actions is not None:
         raise InputError('actions= labels vectors: to judge actions at beliefs, give them with returns="action"')
     points = None if beliefs is None else [model.sparse_belief(belief) for belief in as_array(beliefs)]
     for point in points or []:
         model.parts(point)  # it refuses a belief at which the agent could not tell what is offered
+        if problem.is_total:
+            Total().require(model, point.states)
     if callable(given):
         with time.spend_on(budget.PROBING):
-            if points is None:
-                with clock.time_limit(clock.remaining() / 2):
-                    reference = oracle.reference(probes.is_close_enough_to_probe)
-                with clock.time_limit(clock.remaining() / 2), clock.grace():
-                    points = probes.probes(reference)
-            return answering.ask(model, given, points, options)
+            return answering.ask(problem, given, choose_beliefs() if points is None else points, options)
     answers = as_array(given)
     if not isinstance(answers, Iterable):
         raise InputError(f"expected one answer for each belief, not {clip(given)}")
-    return answering.read_answers(model, points or [], list(answers), options)
+    return answering.read_answers(problem, points or [], list(answers), options)
 
 
 def _take_claims(output: Output, problem: Problem, options: Options) -> Terms:
@@ -200,6 +239,13 @@ def _take_claims(output: Output, problem: Problem, options: Options) -> Terms:
         if is_silent_at_start:  # so all that it claims is elsewhere
             return replace(terms, scope=SIMPLEX, looks_elsewhere=False)
     return terms
+
+
+def _as_rewards(output: Output, options: Options) -> Output:
+    if not options.holds_costs:
+        return output
+    with clock.grace():
+        return output.negated() or output
 
 
 def _distance(report: Report) -> tuple[int, Fraction | float]:

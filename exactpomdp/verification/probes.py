@@ -35,7 +35,7 @@ def probes(reference: Reference) -> list[Belief]:
     """The start and what soon follows it, the corners, a few seeded random beliefs, and any regions and boundaries."""
     problem = reference.problem
     faces = list(_faces_to_probe(reference))
-    beliefs = [_as_doubles(belief) for belief in _near_the_start(problem)]
+    beliefs = near_the_start(problem)
     beliefs += map(Belief.corner, sorted({s for face in problem.model.faces for s in face}))
     generator = random.Random(0)
     for face in faces:
@@ -45,11 +45,15 @@ def probes(reference: Reference) -> list[Belief]:
                 _add_regions(_stage_on(reference.value.lower, face), max(1, MAX_REGIONS // len(faces)), inner)
         for _ in range(RANDOM_PROBES):
             inner.append(normalised([generator.randint(1, 30) ** 2 for _ in face]))
-        beliefs += [_as_doubles(Belief.of(belief)).among(face) for belief in inner]
+        beliefs += [as_doubles(Belief.of(belief)).among(face) for belief in inner]
     return list(dict.fromkeys(beliefs))
 
 
-def _near_the_start(problem: Problem) -> list[Belief]:
+def near_the_start(problem: Problem) -> list[Belief]:
+    return list(dict.fromkeys(map(as_doubles, _first_beliefs(problem))))
+
+
+def _first_beliefs(problem: Problem) -> list[Belief]:
     """The start belief after each first sight, and the first few beliefs that can follow."""
     found = [part.normalised() for part in problem.parts(problem.start)]
     wanted = len(found) + FOLLOWING_PROBES
@@ -85,7 +89,7 @@ def _stage_on(stage: Stage, face: Sequence[int]) -> Stage:
     return Stage.reduced([numerators[i] for i in kept], stage.denominator, [stage.plans[i] for i in kept])
 
 
-def _as_doubles(belief: Belief) -> Belief:
+def as_doubles(belief: Belief) -> Belief:
     """A nearby belief of doubles that sum to exactly 1, so that both sides see the same point."""
     total = sum(belief.weights)
     weights = [round(Fraction(weight * _GRID, total)) for weight in belief.weights]

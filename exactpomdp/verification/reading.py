@@ -8,11 +8,13 @@ from typing import Any
 
 from exactpomdp.errors import InputError
 from exactpomdp.files import FilePath, located, parse_json, read_text
-from exactpomdp.formats import alpha, pg, sarsop, stored, zmdp
+from exactpomdp.formats import alpha, pg, sarsop, saved_bounds, stored, zmdp
 from exactpomdp.formats.alpha import Plane
+from exactpomdp.model.objective import is_undiscounted
 from exactpomdp.model.pomdp import POMDP
 from exactpomdp.policy.graph import PlanGraph
 from exactpomdp.rational import as_array, as_row, clip, is_sequence, read_vectors
+from exactpomdp.values.proved_bounds import ProvedBounds
 from exactpomdp.values.sheets import Sheet
 from exactpomdp.values.solutions import Solution
 from exactpomdp.values.vectors import VectorSet
@@ -30,6 +32,8 @@ def read_output(model: POMDP, given: Any, horizon: int | None, actions: Any = No
         return _labelled(model, given, actions)
     if isinstance(given, str | os.PathLike):
         return _read_file(model, given, horizon)
+    if isinstance(given, ProvedBounds) and horizon is None and is_undiscounted(model):
+        given = given.graph  # it is what `solve` returns for a total whose vectors it does not find
     if isinstance(given, PlanGraph):
         return Graph(given.for_model(model).nodes, given.start)
     if isinstance(given, Solution):
@@ -140,6 +144,8 @@ def _read_file(model: POMDP, path: FilePath, horizon: int | None) -> Output:
 def _read_json(model: POMDP, data: Any, source: str) -> Output:
     if stored.is_saved_solution(data):
         return read_output(model, stored.decode_solution(data, source), horizon=None)
+    if isinstance(data, dict) and data.get("format") == saved_bounds.FORMAT:
+        raise InputError("this file holds proved bounds: give it to check, or verify the .pg file beside it")
     entries, labels = (data.get("vectors"), data.get("actions")) if isinstance(data, dict) else (data, None)
     if not isinstance(entries, list):
         raise InputError('expected a saved solution, an object with "vectors", or a list of vectors')

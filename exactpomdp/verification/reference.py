@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Literal, NamedTuple, TypeAlias
 from exactpomdp.geometry import Geometry
 from exactpomdp.model.belief import Belief
 from exactpomdp.model.dynamics import Dynamics
-from exactpomdp.model.objective import Objective
+from exactpomdp.model.objective import Objective, Total
 from exactpomdp.model.pomdp import POMDP
-from exactpomdp.rational import ZERO, Bounds
+from exactpomdp.rational import ZERO, Bounds, is_infinite
 from exactpomdp.solvers.exact import incremental
 from exactpomdp.solvers.exact.backup import ActionSet
 from exactpomdp.solvers.exact.recursion import BeliefValue
@@ -46,6 +46,11 @@ class Problem:
     def is_small(self) -> bool:
         """Whether more time might let the exact solver close in at every belief."""
         return self.dynamics.state_count <= _FEW_STATES
+
+    @property
+    def is_total(self) -> bool:
+        """Whether there is neither a discount nor a horizon, so that a value may be infinite."""
+        return isinstance(self.objective, Total)
 
     def parts(self, belief: Belief) -> list[Belief]:
         return list(self.model.parts(belief).values())
@@ -100,6 +105,10 @@ class Reference:
     @property
     def is_exact(self) -> bool:
         return self.value.is_exact
+
+    @property
+    def is_at_single_beliefs(self) -> bool:
+        return bool(self.enclosures)
 
     @cached_property
     def at_start(self) -> PointBounds:
@@ -169,5 +178,18 @@ class Reference:
         return possible if len(possible) == 1 or all(q.is_exact for q in q_values.values()) else None
 
 
+def scaled(value: Bounds, mass: Fraction) -> Bounds:
+    """The value at a belief that is multiplied by a positive mass."""
+    return Bounds(*[end if is_infinite(end) else end * mass for end in value])
+
+
+def point_bounds(value: Bounds) -> PointBounds:
+    """For a value whose terms are not known. An infinite end has no size, so it excuses no error."""
+    sizes = [abs(end) for end in value if not is_infinite(end)]
+    if not sizes:
+        return PointBounds(value, Bounds.exactly(ZERO))
+    return PointBounds(value, Bounds(value.absolute().lower, max(sizes)))
+
+
 def _exactly(value: Fraction) -> PointBounds:
-    return PointBounds(Bounds.exactly(value), Bounds.exactly(abs(value)))
+    return point_bounds(Bounds.exactly(value))

@@ -81,6 +81,7 @@ class Report:
 
     `below` and `above` compare the output with the optimum. They are None if infinite, or if time ran out.
     `tolerance` is the error allowed at the start belief, and `thresholds` lists every allowance that was made.
+    `vacuous` is whether a true bound is worse at the start than the blind or the MDP bound, or None if not tested.
     """
 
     model: POMDP
@@ -104,6 +105,7 @@ class Report:
     notes: tuple[str, ...] = ()
     at_start: AtStart | None = None
     upper_bound: PrintedBound | None = None
+    vacuous: bool | None = None
     certificate: dict[str, Any] | None = field(default=None, compare=False)
 
     @property
@@ -133,6 +135,7 @@ class Report:
             "below_at_start": self._gap_json(self.below_at_start),
             "at_start": self.at_start and {**_finding_json(self.at_start), "converged": self.at_start.converged},
             "upper_bound": self.upper_bound and _finding_json(self.upper_bound),
+            "vacuous": self.vacuous,
             "failures": list(map(_failure_json, self.failures)),
             "causes": [cause._asdict() for cause in self.causes],
             "missing_vectors": list(map(texts, self.missing_vectors)),

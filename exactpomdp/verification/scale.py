@@ -7,14 +7,14 @@ from typing import NamedTuple
 
 from exactpomdp.model.objective import Finite, Objective
 from exactpomdp.model.pomdp import POMDP
-from exactpomdp.rational import ZERO
+from exactpomdp.rational import ONE, ZERO
 from exactpomdp.values.vectors import VectorSet
 
 FLOAT_NOISE = Fraction(1, 10**13)  # what sums of doubles lose, relative to their terms
 
 
 class RewardScale(NamedTuple):
-    """Rewards include terminal values. A size that does not exist is None."""
+    """Rewards include terminal values, and the 1 that a goal is worth. A size that does not exist is None."""
 
     noise: Fraction
     smallest_reward: Fraction | None
@@ -26,6 +26,8 @@ class RewardScale(NamedTuple):
         rewards = [rules.largest_gain, -(rules.smallest_size or ZERO)]
         if isinstance(objective, Finite):
             rewards += chain.from_iterable(objective.terminal)
+        if model.has_chance_goal:
+            rewards.append(ONE)
         smallest_reward = min((abs(x) for x in rewards if x != 0), default=None)
         noise = FLOAT_NOISE * max(*rewards, smallest_reward or ZERO)
 

@@ -12,8 +12,7 @@ from typing import ClassVar, Generic, NamedTuple, Self, TypeAlias, TypeVar
 from exactpomdp.clock import checkpoint
 from exactpomdp.errors import TimeLimitError
 from exactpomdp.model.belief import Belief
-from exactpomdp.model.pomdp import POMDP
-from exactpomdp.rational import ZERO, Bounds
+from exactpomdp.rational import INFINITY, ZERO, Bounds
 from exactpomdp.values.bounds import PointBounds
 from exactpomdp.values.gaps import BoundedGap
 from exactpomdp.verification.options import EQUAL, Claim, Scope
@@ -64,13 +63,13 @@ class Answers(Output, Generic[Answer]):
     @abstractmethod
     def _compare(self, belief: Belief, answer: Answer, reference: Reference) -> list[_Comparison]: ...
 
-    def _faults(self, belief: Belief, answer: Answer, model: POMDP, claim: Claim) -> Iterator[tuple[str, int]]:
+    def _faults(self, belief: Belief, answer: Answer, problem: Problem, claim: Claim) -> Iterator[tuple[str, int]]:
         """What is wrong by no finite amount, and the action that it concerns."""
         return iter(())
 
     def _every_fault(self, reference: Reference, claim: Claim) -> Iterator[tuple[Belief, str, int]]:
         for belief, answer in zip(self.points, self.answers):
-            for message, a in self._faults(belief, answer, reference.problem.model, claim):
+            for message, a in self._faults(belief, answer, reference.problem, claim):
                 yield belief, message, a
 
     def _comparisons(self, reference: Reference) -> tuple[list[_Comparison], bool]:
@@ -169,18 +168,24 @@ class QValues(Answers[tuple[QValue, ...]]):
         comparisons = []
         for a, exact in reference.q_values_at(belief).items():
             name, given = reference.problem.model.actions[a], answer[a]
-            if isinstance(given, Fraction):
-                shortfall = exact.value.minus(Bounds.exactly(given))
-                comparisons.append(_Comparison(f"The Q-value of {name}", belief, shortfall, exact, given, name))
+            if not isinstance(given, Fraction):
+                if not reference.problem.is_total:
+                    continue  # it is among the faults
+                given = INFINITY if given > 0 else -INFINITY
+            shortfall = exact.value.minus(Bounds.exactly(given))
+            comparisons.append(_Comparison(f"The Q-value of {name}", belief, shortfall, exact, given, name))
         return comparisons
 
     def _faults(
-        self, belief: Belief, answer: tuple[QValue, ...], model: POMDP, claim: Claim
+        self, belief: Belief, answer: tuple[QValue, ...], problem: Problem, claim: Claim
     ) -> Iterator[tuple[str, int]]:
+        model = problem.model
         for a, (name, given) in enumerate(zip(model.actions, answer)):
             if reason := model.not_offered(a, belief.states):
                 if given == max(answer) != -inf:
                     yield f"The Q-value of {name} is the best, but {reason}", a
+            elif problem.is_total:
+                continue  # an infinite Q-value may be right
             elif given == -inf and claim.forbids_too_low:
                 yield f"The Q-value of {name} is infinitely low", a
             elif given == inf and claim.forbids_too_high:
@@ -219,8 +224,8 @@ class Actions(Answers[int]):
         name = reference.problem.model.actions[answer]
         return [_Comparison(f"The worth of action {name}", belief, regret, reference.value_at(belief), action=name)]
 
-    def _faults(self, belief: Belief, answer: int, model: POMDP, claim: Claim) -> Iterator[tuple[str, int]]:
-        if reason := model.not_offered(answer, belief.states):
+    def _faults(self, belief: Belief, answer: int, problem: Problem, claim: Claim) -> Iterator[tuple[str, int]]:
+        if reason := problem.model.not_offered(answer, belief.states):
             yield f"The chosen {reason}", answer
 
     def is_telling(self, reference: Reference) -> bool:

@@ -85,13 +85,13 @@ class Pointwise(Output):
         parts = list(map(self.meant_at, reference.problem.parts(belief)))
         return None if None in parts else Bounds.total(list(filter(None, parts)))
 
-    def _best_labels(self, part: Belief) -> list[int]:
+    def best_labels(self, part: Belief) -> list[int]:
         """Those of all the vectors that are best there."""
         best = self._best(part)
         return [] if best is None else sorted(set(best.labels))
 
     def asked_actions(self, belief: Belief, problem: Problem, terms: Terms) -> Sequence[int]:
-        labels = self._best_labels(belief) if terms.claim.forbids_too_high else []
+        labels = self.best_labels(belief) if terms.claim.forbids_too_high else []
         return [a for a in labels if a in problem.model.offered_in(belief.states)]
 
     def nearby_criteria(self, reference: Reference, terms: Terms) -> Iterator[Criterion]:
@@ -131,7 +131,7 @@ class Pointwise(Output):
             # A part's values are scaled by the chance of its first sight, and so must the floor be.
             floor = Bounds(tolerance.floor.lower * part.mass, tolerance.floor.upper * part.mass)
             q_values = reference.q_values_at(part)
-            for a in self._best_labels(part):
+            for a in self.best_labels(part):
                 meant, explain = self.meant_at(part, a), partial(self._label_failure, a, part, reference)
                 if meant is None or a not in q_values:
                     yield Criterion.broken(explain)
