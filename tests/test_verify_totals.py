@@ -69,7 +69,7 @@ def method(request, monkeypatch):
 def test_a_graph_is_judged_by_its_true_total(method, model, optimum, waiting, fault):
     going = ep.verify(model, repeating(model, "go"), certify=True)
     assert (going.verdict, going.policy.value) == ("pass", optimum)
-    assert check(going.certificate, model).verdict == "proved"
+    assert check(going.certificate, model).verdict == "pass"
     stuck = ep.verify(model, repeating(model, "wait"))
     assert (stuck.verdict, stuck.policy.value) == ("fail", waiting)
     assert messages(stuck) == [f"From the start belief the graph {fault}"]
@@ -80,7 +80,7 @@ def test_infinite_optima():
     report = ep.verify(HOPELESS, repeating(HOPELESS, "wait"), certify=True)
     assert (report.verdict, report.policy.regret) == ("pass", (0, 0))
     assert "so every graph is optimal" in str(report) and "No policy surely reaches the goal" in str(report)
-    assert check(report.certificate, HOPELESS).verdict == "proved"
+    assert check(report.certificate, HOPELESS).verdict == "pass"
     assert ep.verify(ENDLESS, repeating(ENDLESS, "wait")).verdict == "pass"
     assert ep.verify(ENDLESS, repeating(ENDLESS, "go")).policy.regret == (inf, inf)
 
@@ -120,7 +120,7 @@ def test_a_function_of_beliefs(method):
 def test_the_fixed_point_of_ones_fails(method):
     report = ep.verify(CHANCE, [[1, 1, 1, 0]], certify=True)
     assert (report.verdict, report.at_start.optimum) == ("fail", (F(1, 2), F(1, 2)))
-    assert check(report.certificate, CHANCE).verdict == "proved"
+    assert check(report.certificate, CHANCE).verdict == "pass"
 
 
 def test_labels_that_only_wait_fail(method):
@@ -130,6 +130,22 @@ def test_labels_that_only_wait_fail(method):
     assert ep.verify(CHANCE, [[0, 0, 1, 0]], actions=["wait"], claim="lower").verdict == "pass"
 
 
+def test_a_solution_passes_where_its_way_out_only_ties_with_the_envelope():
+    """The free action moves one state on, and then stays. The envelope's one vector is labelled with it alone."""
+    model = ep.POMDP(
+        states=4,
+        actions=["free", "paid"],
+        observations=1,
+        transition=[[STAY[0], STAY[0], STAY[3], STAY[3]], [STAY[0], STAY[0], STAY[3], STAY[0]]],
+        observation=[[[1]] * 4] * 2,
+        cost=[[0, 0, 0, 0], [0, 2, 0, 2]],
+        discount=1,
+        start=STAY[2],
+    ).with_goal(0, cost=True)
+    assert ep.verify(model, [[0, 0, -2, -2]], actions=["free"]).verdict == "fail"
+    assert ep.verify(model, ep.solve(model)).verdict == "pass"
+
+
 def test_only_a_settled_scope_passes(method):
     is_exact, right_only_at_the_start = method == "exact", [[F(1, 2), F(1, 2), 1, 0]]
     assert ep.verify(CHANCE, [BEST]).scope == ("simplex" if is_exact else "start")
@@ -137,7 +153,7 @@ def test_only_a_settled_scope_passes(method):
     assert ep.verify(CHANCE, right_only_at_the_start, scope="start").verdict == "pass"
     elsewhere = ep.verify(CHANCE, right_only_at_the_start, certify=True)
     assert elsewhere.verdict == "fail"
-    assert check(elsewhere.certificate, CHANCE).verdict == "proved"
+    assert check(elsewhere.certificate, CHANCE).verdict == "pass"
 
 
 def test_a_gap_and_a_printed_bound(method):

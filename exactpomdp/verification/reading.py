@@ -16,7 +16,7 @@ from exactpomdp.policy.graph import PlanGraph
 from exactpomdp.rational import as_array, as_row, clip, is_sequence, read_vectors
 from exactpomdp.values.proved_bounds import ProvedBounds
 from exactpomdp.values.sheets import Sheet
-from exactpomdp.values.solutions import Solution
+from exactpomdp.values.solutions import InfiniteSolution, Solution
 from exactpomdp.values.vectors import VectorSet
 from exactpomdp.verification.outputs.base import Output
 from exactpomdp.verification.outputs.graph import Graph
@@ -37,7 +37,7 @@ def read_output(model: POMDP, given: Any, horizon: int | None, actions: Any = No
     if isinstance(given, PlanGraph):
         return Graph(given.for_model(model).nodes, given.start)
     if isinstance(given, Solution):
-        return _labelled(model, given.vectors, [[plan.action for plan in tied] for tied in given.stage.plans])
+        return _from_solution(model, given)
     if isinstance(given, Mapping):
         return _by_action(model, given)
     given = list(given) if isinstance(given, Iterator) else as_array(given)
@@ -54,6 +54,15 @@ def is_vectors_by_action(model: POMDP, given: Mapping[Any, Any]) -> bool:
         return False
     could_be_beliefs = all(isinstance(key, str) and key in model.states for key in given)
     return not could_be_beliefs or any(map(_starts_with_sequence, given.values()))
+
+
+def _from_solution(model: POMDP, solution: Solution) -> Vectors:
+    vectors, actions = list(solution.vectors), [[plan.action for plan in tied] for tied in solution.stage.plans]
+    if isinstance(solution, InfiniteSolution) and is_undiscounted(solution.model):
+        # The way out of a loop may be a node that only ties with the envelope. Its `.alpha` file has those too.
+        vectors += solution.lower.node_vectors
+        actions += [[plan.action] for plan in solution.lower.plans]
+    return _labelled(model, vectors, actions)
 
 
 def _by_action(model: POMDP, given: Mapping[Any, Any]) -> Vectors:
