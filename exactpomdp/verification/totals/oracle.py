@@ -11,6 +11,7 @@ from exactpomdp.geometry import Geometry
 from exactpomdp.memory import has_room_for_numpy
 from exactpomdp.model.belief import Belief
 from exactpomdp.rational import ZERO, Bounds
+from exactpomdp.solvers.exact.incremental import backup
 from exactpomdp.solvers.point_based.loading import Hint
 from exactpomdp.solvers.undiscounted import everywhere
 from exactpomdp.values.bounds import Bracket, RaisedEnvelope
@@ -45,7 +46,7 @@ class TotalOracle:
         if not self._has_tried:
             self._has_tried = True
             with suppress(LimitError, MemoryError), clock.time_limit(min(seconds, clock.remaining() / 2)):
-                if everywhere.can_try(model) and (lower := everywhere.optimum(model, Geometry())):
+                if everywhere.can_try(model) and (lower := everywhere.optimum(model, Geometry(), backup)):
                     solution = InfiniteSolution(model, "optimal", lower, RaisedEnvelope(lower.envelope))
                     self._exact = Reference(self.problem, Bracket(lower.envelope), lower.envelope, solution=solution)
         return self._exact
