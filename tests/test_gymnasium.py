@@ -108,6 +108,25 @@ def test_the_optimal_policy_earns_exactly_the_optimum(name):
     assert exact_mean(env, run) == solution.value()
 
 
+@pytest.mark.parametrize("model", [COIN, COIN.with_start("heads"), CASES["costs"]])
+def test_evaluate_takes_the_same_histories(model):
+    env = to_gymnasium(model, horizon=2)
+
+    def policy(history):
+        return model.actions[len(str(history)) % 2]
+
+    def run():
+        env.reset()
+        return sum(model.discount**step * F(str(env.step(policy(env.history))[1])) for step in range(2))
+
+    asked = set()
+    value = ep.evaluate(model, lambda history: asked.add(history) or policy(history), horizon=2).value
+    assert exact_mean(env, run) == value
+    env = to_gymnasium(model)
+    env.reset(seed=0)
+    assert env.history in asked
+
+
 def test_a_long_denominator_is_drawn_evenly():
     env = to_gymnasium(MODELS["tiger"])
     env.reset(seed=0)

@@ -78,11 +78,12 @@ class Environment(gymnasium.Env[Any, Any]):
             self._actions.offered = self._actions.offered_at_every_start = self._mask(first_actions)
         self.observation_space = gymnasium.spaces.Discrete(len(self.observation_names))
         self._state: int | None = None  # None between runs
-        self._history: list[tuple[str, str]] = []
+        self._history: list[tuple[str | None, str]] = []
+        self._steps = 0
 
     @property
-    def history(self) -> tuple[tuple[str, str], ...]:
-        """The names of each action of this run and of the observation after it."""
+    def history(self) -> tuple[tuple[str | None, str], ...]:
+        """This run's (action, observation) names, as `evaluate` gives them. A first sight is (None, sight)."""
         return tuple(self._history)
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[int, dict[str, Any]]:
@@ -90,8 +91,11 @@ class Environment(gymnasium.Env[Any, Any]):
             raise InputError("reset takes no options: for another start, give to_gymnasium model.with_start(belief)")
         super().reset(seed=seed)
         self._state = s = self._draw(self._tables.start)
-        self._history = []
-        return self._first_observations[s], self._info(s)
+        observation = self._first_observations[s]
+        sight = self.observation_names[observation]
+        self._history = [] if sight is None else [(None, sight)]
+        self._steps = 0
+        return observation, self._info(s)
 
     def step(self, action: Any) -> tuple[int, float, bool, bool, dict[str, Any]]:
         """A run that starts in a final state ends on its first step, since `reset` cannot end it."""
@@ -111,9 +115,10 @@ class Environment(gymnasium.Env[Any, Any]):
             reward += 1
         observation = t if isinstance(model, MDP) else o
         self._history.append((self.action_names[chosen], str(self.observation_names[observation])))
+        self._steps += 1
 
         is_terminated = t in model.final_indices
-        is_truncated = not is_terminated and len(self._history) == self.horizon
+        is_truncated = not is_terminated and self._steps == self.horizon
         info = self._info(t)
         self._state = None if is_terminated or is_truncated else t
         if self._state is None and model.goal is not None:
@@ -127,7 +132,7 @@ class Environment(gymnasium.Env[Any, Any]):
                 f"action {self.action_names[a]} is not offered now, only {offered}: "
                 'follow info["action_mask"], or pass not_offered="penalise" to to_gymnasium'
             )
-        return int(self.model.stand_ins[a][s])
+        return self.model.stand_ins[a][s]
 
     def _mask(self, actions: Iterable[int]) -> Any:
         mask = np.zeros(len(self.action_names), np.int8)
@@ -152,7 +157,7 @@ class Environment(gymnasium.Env[Any, Any]):
             return int(self.np_random.integers(limit))
         bits = limit.bit_length()
         while True:
-            number = int.from_bytes(self.np_random.bytes(bits // 8 + 1), "little") % 2**bits
+            number = int.from_bytes(self.np_random.bytes(bits // 8 + 1), "little") % (1 << bits)
             if number < limit:
                 return number
 
