@@ -95,16 +95,34 @@ def test_vacuity_begins_at_the_tolerance():
     ("output", "options"),
     [
         (lambda belief: -1e9, {}),
-        (lambda belief: [-np.inf] * 3, {}),
+        (lambda belief: [-1e9] * 3, {}),
         (lambda belief: 1e9, {"values": "cost"}),
         ([[1e9] * 3], {"values": "cost"}),
         (iter([[-1e9] * 3]), {}),
-        ({(1, 0, 0): -1e9, (0, 1, 0): -1e9}, {}),
-        ([-1e9], {"beliefs": [[1, 0, 0]]}),
+        ({SQUARE.start: -1e9}, {}),
     ],
 )
 def test_every_form_can_be_vacuous(output, options):
     assert kinds(judge_case(CASES["square-h3"], output, {"claim": "lower", **options}).report) == ["vacuous"]
+
+
+@pytest.mark.parametrize("output", [lambda belief: [-np.inf] * 3, {(1, 0, 0): -1e9}])
+def test_a_bound_that_is_silent_at_the_start_does_not_pass(output):
+    assert not judge_case(CASES["square-h3"], output, {"claim": "lower"}).report.passed
+
+
+@pytest.mark.parametrize(("shortfall", "verdict"), [(0.0005, "pass"), (0.002, "fail")])
+def test_sarsop_may_stop_just_short_of_a_blind_bound_that_is_optimal(tmp_path, shortfall, verdict):
+    case = CASES["sliver-h1"]
+    vectors = "".join(
+        f'<Vector action="{a}" obsValue="0">{" ".join(f"{x - shortfall:.6g}" for x in map(float, rewards))}</Vector>'
+        for a, rewards in enumerate(case.model.r)
+    )
+    sizes = f'vectorLength="2" numObsValue="1" numVectors="{len(case.model.r)}"'
+    path = tmp_path / "out.policy"
+    path.write_text(f'<Policy version="0.1" type="value"><AlphaVector {sizes}>{vectors}</AlphaVector></Policy>')
+    result = judge_case(case, path, {"claim": "lower"})
+    assert (result.report.vacuous, result.verdict) == (True, verdict)
 
 
 def test_a_function_that_is_a_useful_bound_passes():

@@ -71,6 +71,7 @@ class Environment(gymnasium.Env[Any, Any]):
         self.observation_names: tuple[str | None, ...] = tuple(dict.fromkeys([*later, *sights]))
         numbers = {name: i for i, name in enumerate(self.observation_names)}
         self._first_observations = [numbers[sight] for sight in sights]
+        self._has_several_sights = len({sights[s] for s, _ in model.start_row}) > 1
 
         self.action_space = self._actions = _OfferedActions(len(self.action_names))
         first_actions = model.offered_in(s for s, _ in model.start_row)
@@ -83,7 +84,7 @@ class Environment(gymnasium.Env[Any, Any]):
 
     @property
     def history(self) -> tuple[tuple[str | None, str], ...]:
-        """This run's (action, observation) names, as `evaluate` gives them. A first sight is (None, sight)."""
+        """The (action, observation) names so far, as `evaluate` gives them: after (None, sight), if sights differ."""
         return tuple(self._history)
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[int, dict[str, Any]]:
@@ -93,7 +94,7 @@ class Environment(gymnasium.Env[Any, Any]):
         self._state = s = self._draw(self._tables.start)
         observation = self._first_observations[s]
         sight = self.observation_names[observation]
-        self._history = [] if sight is None else [(None, sight)]
+        self._history = [(None, str(sight))] if self._has_several_sights else []
         self._steps = 0
         return observation, self._info(s)
 
