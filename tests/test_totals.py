@@ -283,6 +283,11 @@ def test_nothing_is_written_if_nothing_was_proved(cli, monkeypatch, tmp_path, co
     assert list(tmp_path.iterdir()) == []
 
 
+def test_a_chance_that_has_no_proof_is_shown_between_0_and_1():
+    nothing = ep.ProvedBounds(GAMBLE.pomdp(), None, "stopped", TotalProofs(None, None))
+    assert " ".join(nothing.describe().text().split()).endswith("chance at least 0 chance at most 1 width 1")
+
+
 def test_bounds_on_an_mdp_file_are_checked_against_it(cli, tmp_path):
     lines = ["discount: 1", "values: cost", "states: far near", "actions: wait go", "start: far", "T: wait identity"]
     lines += ["T: go", "0.5 0.5", "0 1", "R: go : far : * 1"]

@@ -11,7 +11,7 @@ from exactpomdp.model.objective import is_undiscounted
 from exactpomdp.model.pomdp import POMDP
 from exactpomdp.policy.graph import GraphPolicy, PlanGraph
 from exactpomdp.policy.running import FirstSight, Policy, after_first_sight
-from exactpomdp.rational import Bounds, approximate, is_infinite, pretty, rounded, text
+from exactpomdp.rational import ONE, ZERO, Bounds, approximate, is_infinite, pretty, rounded, text
 from exactpomdp.render.document import Document
 from exactpomdp.values.controllers import Controller, controller_of, node_vectors, policy_proof_of
 from exactpomdp.values.proofs import PointProof, PolicyProof
@@ -149,10 +149,14 @@ class ProvedBounds:
             facts.append((word, pretty(as_spoken(model, self.lower))))
         else:
             least, most = sorted(as_spoken(model, end) for end in self.interval)
+            if model.goal is not None and is_infinite(least):  # no chance or cost needs a proof to be at least 0
+                least = ZERO
+            if model.paying_states and is_infinite(most):
+                most = ONE
             digits = digits_to_tell_apart(least, most)
             facts.append((f"{word} at least", approximate(least, digits, "ROUND_FLOOR")))
             facts.append((f"{word} at most", approximate(most, digits, "ROUND_CEILING")))
-            facts.append(("width", approximate(self.width, 3, "ROUND_UP")))
+            facts.append(("width", approximate(Bounds(least, most).width, 3, "ROUND_UP")))
         document = Document()
         document.table(("status", self.status), facts)
         if self.reason is not None:

@@ -69,10 +69,11 @@ class BeliefGraph:
         self._lost = {entry.states: k for k, entry in enumerate(entry for layer in lost for entry in layer)}
 
     def lost_set(self, states: tuple[int, ...]) -> int | None:
-        """The number of one that lies within these states."""
+        """The number of one that is these states, or one of them alone."""
         if not self._lost:
             return None
-        return next((self._lost[key] for key in (states, *zip(states)) if key in self._lost), None)
+        candidates = [states, *[(s,) for s in states]]
+        return next((self._lost[key] for key in candidates if key in self._lost), None)
 
     def find(self, belief: Belief) -> int:
         common = gcd(*belief.weights)

@@ -122,7 +122,8 @@ def rounded_down(walk: Walk[Any], pairs: PairChain) -> Earned:
     size = max([*finite[finite > 0][:1], 1e-30]) if finite.any() else 1.0
     bits = max(_BITS - int(np.log2(size)), 0)
     top, bottom = pairs.reward_unit.as_integer_ratio()
-    least = 0.0 if walk.live.signs(set(walk.states)) <= {1} and not walk.live.must_arrive else -np.inf
+    only_gains = walk.live.signs(set(walk.states)) <= {1} and not walk.live.must_arrive
+    least = 0.0 if only_gains else -np.inf
     for charge in _CHARGES:
         values = np.maximum(pairs.values(charge, 2.0**-bits), least)
         steps = np.floor(np.ldexp(np.nan_to_num(values, neginf=0.0), bits)).tolist()

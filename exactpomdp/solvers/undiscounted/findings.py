@@ -63,7 +63,8 @@ class Findings:
     @classmethod
     def unknown(cls, live: LiveModel, roots: Sequence[Belief]) -> Self:
         """A side for which nothing is proved is infinite."""
-        has_ended, nothing = [live.live_part(root) is None for root in roots], [None] * len(roots)
+        has_ended = [live.live_part(root) is None for root in roots]
+        nothing = [None] * len(roots)
         lower = LowerFinding(1, [], nothing, [ZERO if ended else -INFINITY for ended in has_ended])
         upper = UpperFinding([], nothing, [ZERO if ended else INFINITY for ended in has_ended])
         return cls(list(map(live.won_already, roots)), [], lower, upper, {})
@@ -80,8 +81,8 @@ class Findings:
     @property
     def are_close(self) -> bool:
         """So close that rounded proofs can add nothing."""
-        ends = map(self.at, range(len(self.won)))
-        return all(end.is_exact or (not is_infinite(end.width) and end.width <= abs(end.upper) / 10**9) for end in ends)
+        open_ends = [ends for ends in map(self.at, range(len(self.won))) if not ends.is_exact]
+        return all(not is_infinite(ends.width) and ends.width <= abs(ends.upper) / 10**9 for ends in open_ends)
 
     def proofs(self, chosen: Sequence[int] | None = None) -> TotalProofs:
         """For the sum of the values at these roots, or at all. Every root's states must be reachable from theirs."""

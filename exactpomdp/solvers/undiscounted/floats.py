@@ -190,8 +190,10 @@ class Solved:
 
 
 def raised(mdp: FloatMDP, x: Floats, round_up: Callable[[Floats], Floats], most_sweeps: int) -> Floats | None:
-    """Rounded values, no less than x, at which no choice gains. Rounding up cannot drift on a loop: no mean is above
-    the largest of its terms."""
+    """Rounded values, no less than x, at which no choice gains.
+
+    Rounding up cannot drift on a loop, since no mean is above the largest of its terms.
+    """
     x = round_up(np.maximum(x, mdp.stop))
     for _ in range(most_sweeps):
         checkpoint()

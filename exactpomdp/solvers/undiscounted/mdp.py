@@ -28,8 +28,10 @@ def _choices(model: Model) -> list[dict[int, totals.Choice]]:
 
 
 def _q_value(choice: totals.Choice | None, values: Sequence[Fraction]) -> Fraction:
-    later = -INFINITY if choice is None else mean(choice.moves.items(), values)
-    return later if choice is None or is_infinite(later) else choice.reward + later
+    if choice is None:
+        return -INFINITY
+    later = mean(choice.moves.items(), values)
+    return later if is_infinite(later) else choice.reward + later
 
 
 def _best_actions(choices: totals.Choices, q: Sequence[Vector], best: totals.Optimum) -> list[tuple[int, ...]]:

@@ -89,5 +89,6 @@ def bound_total(
     except KeyboardInterrupt:
         raise Interrupted(_unknown(model) if search is None else result(search.findings, "stopped")) from None
     note(search.findings)
-    is_enough = not search.findings.proofs().are_missing if gap is None else is_done()
+    has_a_bound = not search.findings.proofs().are_missing
+    is_enough = has_a_bound if gap is None else is_done()
     return result(search.findings, "bounded" if is_enough else "stopped")

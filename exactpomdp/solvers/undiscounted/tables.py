@@ -84,7 +84,8 @@ class Tables:
 
     def _retire(self, chosen: Ints) -> None:
         choices = self.split[chosen]
-        self.reward[choices[choices != STOP]], self._is_free[choices[choices != STOP]] = -np.inf, False
+        splits = choices[choices != STOP]
+        self.reward[splits], self._is_free[splits] = -np.inf, False
         self.split[chosen] = STOP
 
     def _add_splits(
