@@ -8,13 +8,15 @@ from typing import Any
 
 from exactpomdp.errors import InputError
 from exactpomdp.files import FilePath, located, parse_json, read_text
-from exactpomdp.formats import alpha, pg, sarsop, stored, zmdp
+from exactpomdp.formats import alpha, pg, sarsop, saved_bounds, stored, zmdp
 from exactpomdp.formats.alpha import Plane
+from exactpomdp.model.objective import is_undiscounted
 from exactpomdp.model.pomdp import POMDP
 from exactpomdp.policy.graph import PlanGraph
 from exactpomdp.rational import as_array, as_row, clip, is_sequence, read_vectors
+from exactpomdp.values.proved_bounds import ProvedBounds
 from exactpomdp.values.sheets import Sheet
-from exactpomdp.values.solutions import Solution
+from exactpomdp.values.solutions import InfiniteSolution, Solution
 from exactpomdp.values.vectors import VectorSet
 from exactpomdp.verification.outputs.base import Output
 from exactpomdp.verification.outputs.graph import Graph
@@ -30,10 +32,12 @@ def read_output(model: POMDP, given: Any, horizon: int | None, actions: Any = No
         return _labelled(model, given, actions)
     if isinstance(given, str | os.PathLike):
         return _read_file(model, given, horizon)
+    if isinstance(given, ProvedBounds) and horizon is None and is_undiscounted(model):
+        given = given.graph  # it is what `solve` returns for a total whose vectors it does not find
     if isinstance(given, PlanGraph):
         return Graph(given.for_model(model).nodes, given.start)
     if isinstance(given, Solution):
-        return _labelled(model, given.vectors, [[plan.action for plan in tied] for tied in given.stage.plans])
+        return _from_solution(model, given)
     if isinstance(given, Mapping):
         return _by_action(model, given)
     given = list(given) if isinstance(given, Iterator) else as_array(given)
@@ -50,6 +54,15 @@ def is_vectors_by_action(model: POMDP, given: Mapping[Any, Any]) -> bool:
         return False
     could_be_beliefs = all(isinstance(key, str) and key in model.states for key in given)
     return not could_be_beliefs or any(map(_starts_with_sequence, given.values()))
+
+
+def _from_solution(model: POMDP, solution: Solution) -> Vectors:
+    vectors, actions = list(solution.vectors), [[plan.action for plan in tied] for tied in solution.stage.plans]
+    if isinstance(solution, InfiniteSolution) and is_undiscounted(solution.model):
+        # The way out of a loop may be a node that only ties with the envelope. Its `.alpha` file has those too.
+        vectors += solution.lower.node_vectors
+        actions += [[plan.action] for plan in solution.lower.plans]
+    return _labelled(model, vectors, actions)
 
 
 def _by_action(model: POMDP, given: Mapping[Any, Any]) -> Vectors:
@@ -140,6 +153,8 @@ def _read_file(model: POMDP, path: FilePath, horizon: int | None) -> Output:
 def _read_json(model: POMDP, data: Any, source: str) -> Output:
     if stored.is_saved_solution(data):
         return read_output(model, stored.decode_solution(data, source), horizon=None)
+    if isinstance(data, dict) and data.get("format") == saved_bounds.FORMAT:
+        raise InputError("this file holds proved bounds: give it to check, or verify the .pg file beside it")
     entries, labels = (data.get("vectors"), data.get("actions")) if isinstance(data, dict) else (data, None)
     if not isinstance(entries, list):
         raise InputError('expected a saved solution, an object with "vectors", or a list of vectors')
