@@ -11,7 +11,7 @@ from exactpomdp.testing.statistical.stopping import Rule
 
 
 def run_seed(seed: int, case: Case, run: int) -> int:
-    """A hash, so that no two tests share a stream of seeds. It has 31 bits, which every generator takes."""
+    """A hash, so that neighbouring seeds give unrelated runs. It has 31 bits, which every generator takes."""
     digest = sha256(f"{seed:x} {case.name} {run}".encode()).digest()
     return int.from_bytes(digest[:4], "big") >> 1
 
