@@ -29,7 +29,7 @@ except ImportError:
 _NOT_OFFERED = ("raise", "penalise")
 
 
-class _OfferedActions(gymnasium.spaces.Discrete[np.int64]):
+class _OfferedActions(gymnasium.spaces.Discrete):
     """Unless it is told otherwise, `sample` draws an action that is offered now."""
 
     offered: Any = None  # masks
@@ -41,7 +41,7 @@ class _OfferedActions(gymnasium.spaces.Discrete[np.int64]):
             self.offered = self.offered_at_every_start
         return super().seed(seed)
 
-    def sample(self, mask: Any = None, *others: Any, **named: Any) -> np.int64:
+    def sample(self, mask: Any = None, *others: Any, **named: Any) -> Any:
         if mask is None and all(other is None for other in (*others, *named.values())):
             mask = self.offered
         return super().sample(mask, *others, **named)
