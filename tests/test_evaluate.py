@@ -3,6 +3,7 @@
 import json
 import random
 from fractions import Fraction as F
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -334,6 +335,28 @@ def test_the_command(cli, tmp_path):
     assert cli("evaluate", "tiger", "h3.json", "--horizon", 3, "--json").json["value"] == "68/25"
     refused = cli("evaluate", "tiger", "h3.pg", "--horizon", 3)
     assert (refused.status, "--controller" in refused.err) == (2, True)
+
+
+def test_verify_reports_the_whole_loss_of_a_function():
+    report = ep.verify(TIGER, lambda belief: "listen", cause_time=0)
+    assert (report.verdict, report.policy.value, report.policy.regret) == ("fail", -20, (OPTIMUM + 20, OPTIMUM + 20))
+    assert "worth -20 from the start belief; its regret is 39.37137" in str(report)
+
+    report = ep.verify(TIGER, lambda belief: "listen" if belief.sum() else None, horizon=3, cause_time=0)
+    assert report.policy.value == -1 - F(19, 20) - F(19, 20) ** 2
+
+
+def test_verify_bounds_a_graph_whose_exact_value_takes_too_long(monkeypatch):
+    def too_slow(*arguments):
+        raise ep.errors.TimeLimitError("the time limit was reached")
+
+    graph = ep.solve(TIGER).graph
+    monkeypatch.setattr("exactpomdp.verification.outputs.graph.evaluation", SimpleNamespace(node_vectors=too_slow))
+    for given, value, verdict in (graph, OPTIMUM, "pass"), (ep.PlanGraph(TIGER, [("listen", 0)]), -20, "fail"):
+        report = ep.verify(TIGER, given, cause_time=0)
+        lower, upper = report.policy.bounds
+        assert (report.verdict, report.to_json()["policy"]["value"]) == (verdict, None)
+        assert lower < value < upper < lower + F(1, 10**15)
 
 
 @needs_corpus()

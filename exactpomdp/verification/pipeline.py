@@ -17,10 +17,12 @@ from exactpomdp.rational import as_array, clip
 from exactpomdp.verification import answering, budget, probes
 from exactpomdp.verification.causes import diagnose
 from exactpomdp.verification.certifying import certificate_behind
+from exactpomdp.verification.following import with_whole_loss
 from exactpomdp.verification.greedy import greedy_value
 from exactpomdp.verification.judging import Trial
 from exactpomdp.verification.options import AS_WRITTEN, RESCALED, SIMPLEX, Options, read_options
 from exactpomdp.verification.oracle import Oracle
+from exactpomdp.verification.outputs.answers import Actions
 from exactpomdp.verification.outputs.base import Output
 from exactpomdp.verification.outputs.vectors import Vectors
 from exactpomdp.verification.reading import is_vectors_by_action, read_output
@@ -119,7 +121,7 @@ def _run(model: POMDP, given: Any, horizon: int | None, options: Options) -> Rep
             report = _with_certificate(trial, is_another_model=reference.problem.model is not model)
     if model.adjustments:
         report = _noted(report, f"Some rows of the model miss 1. These figures are for the reading: {report.reading}.")
-    report = _with_extras(report, reference, output, terms, options, time)
+    report = _with_extras(report, reference, given, output, terms, options, time)
     has_own_failure = len(report.failures) > (report.upper_bound is not None and report.upper_bound.sound == "fail")
     if has_own_failure and options.cause_time > 0:
         options.announce(budget.CAUSES.name)
@@ -146,14 +148,22 @@ def _run_total(problem: Problem, reading: str, given: Any, options: Options) -> 
     report = with_total_certificate(trial, oracle) if options.certify else trial.report
     if problem.model.adjustments:
         report = _noted(report, "Some rows of the model miss 1. A total is defined only with them rescaled.")
-    return _with_extras(report, trial.reference, output, terms, options, time)
+    return _with_extras(report, trial.reference, given, output, terms, options, time)
 
 
 def _with_extras(
-    report: Report, reference: Reference, output: Output, terms: Terms, options: Options, time: budget.Budget
+    report: Report,
+    reference: Reference,
+    given: Any,
+    output: Output,
+    terms: Terms,
+    options: Options,
+    time: budget.Budget,
 ) -> Report:
     """The findings that leave the verdict as it is."""
     report = with_vacuity(report, reference, output, terms)
+    if callable(given) and options.beliefs is None and isinstance(output, Actions):
+        report = with_whole_loss(report, reference, given)
     if options.greedy is not None and isinstance(output, Vectors):
         options.announce(budget.GREEDY.name)
         with time.spend_on(budget.GREEDY):

@@ -47,12 +47,32 @@ class Failure(NamedTuple):
     best_actions: tuple[str, ...] | None  # None if the bounds do not settle them
 
 
+@dataclass(frozen=True)
+class BoundedPolicyValue:
+    """In place of a `PolicyValue`, where the value is known only within bounds."""
+
+    horizon: int | None
+    bounds: Bounds
+    regret: Bounds
+    value: None = None
+
+
 class PolicyValue(NamedTuple):
     """A policy's exact value at the start belief, and how far that is below the optimum."""
 
     horizon: int | None
     value: Fraction
     regret: Bounds
+
+    @property
+    def bounds(self) -> Bounds:
+        return Bounds.exactly(self.value)
+
+
+def policy_value(horizon: int | None, bounds: Bounds, regret: Bounds) -> PolicyValue | BoundedPolicyValue:
+    return (
+        PolicyValue(horizon, bounds.lower, regret) if bounds.is_exact else BoundedPolicyValue(horizon, bounds, regret)
+    )
 
 
 class AtStart(NamedTuple):
@@ -101,7 +121,7 @@ class Report:
     failures: tuple[Failure, ...] = ()
     causes: tuple[Cause, ...] = ()
     missing_vectors: tuple[Vector, ...] = ()
-    policy: PolicyValue | None = None
+    policy: PolicyValue | BoundedPolicyValue | None = None
     notes: tuple[str, ...] = ()
     at_start: AtStart | None = None
     upper_bound: PrintedBound | None = None
@@ -190,7 +210,8 @@ class Report:
             lines.append(f"Too low at the start belief by: {self.below_at_start}")
         if self.policy is not None:
             steps = "" if self.policy.horizon is None else f" over {self.policy.horizon} steps"
-            value, regret = brief(self.policy.value), self.policy.regret.describe()
+            value = self.policy.bounds.describe() if self.policy.value is None else brief(self.policy.value)
+            regret = self.policy.regret.describe()
             lines.append(f"Its policy is worth {value} from the start belief{steps}; its regret is {regret}.")
         return lines
 
@@ -263,5 +284,10 @@ def _failure_json(failure: Failure) -> dict[str, object]:
     }
 
 
-def _policy_json(policy: PolicyValue) -> dict[str, object]:
-    return {"horizon": policy.horizon, "value": text(policy.value), **_bounds_json("regret", policy.regret)}
+def _policy_json(policy: PolicyValue | BoundedPolicyValue) -> dict[str, object]:
+    value = (
+        {"value": None, **_bounds_json("value", policy.bounds)}
+        if policy.value is None
+        else {"value": text(policy.value)}
+    )
+    return {"horizon": policy.horizon, **value, **_bounds_json("regret", policy.regret)}

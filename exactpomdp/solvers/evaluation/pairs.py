@@ -5,16 +5,22 @@
 Only the pairs that a run can meet take part.
 """
 
+from collections.abc import Sequence
+from fractions import Fraction
 from functools import cache
 from math import lcm
 
 from exactpomdp.clock import timely
 from exactpomdp.errors import InputError, LimitError
+from exactpomdp.model.dynamics import Dynamics
 from exactpomdp.policy.controller import Controller
+from exactpomdp.policy.evaluation import by_node
+from exactpomdp.policy.plan import Plan
 from exactpomdp.rational import ONE, ZERO, Bounds, Row
 from exactpomdp.solvers.evaluation import chain
 from exactpomdp.solvers.evaluation.chain import Equation
 from exactpomdp.solvers.evaluation.stakes import Stakes
+from exactpomdp.values.vectors import VectorSet
 
 MAX_ENTRIES = 20_000_000
 # A node's actions, each with its probability, and by observation the next nodes with theirs times that; and one scale.
@@ -124,3 +130,17 @@ def value(stakes: Stakes, controller: Controller) -> Bounds:
         lowers, uppers = zip(*[bounds for _, bounds in options])
         terms.append(Bounds(max(lowers), max(uppers)))
     return Bounds.total(terms)
+
+
+def rounded_vectors(dynamics: Dynamics, plans: Sequence[Plan]) -> tuple[VectorSet, Fraction]:
+    """With a discount: a lower bound on each node's value from each state, and the most by which any is too low."""
+    size, equations = dynamics.state_count, []
+    for a, successors in plans:
+        for reward, outcomes in zip(timely(dynamics.reward_vector(a, 1)), dynamics.outcomes[a]):
+            weights: dict[int, int] = {}
+            for o, t, weight in outcomes if dynamics.gain else ():
+                j = successors[o] * size + t
+                weights[j] = weights.get(j, 0) + weight * dynamics.gain
+            equations.append(Equation(reward, list(weights), list(weights.values()), dynamics.growth, can_end=False))
+    values = chain.for_ever(equations, {}, wants_exact=False)
+    return VectorSet.of(by_node([own.lower for own in values], size)), max(own.width for own in values)

@@ -13,7 +13,7 @@ from exactpomdp.solvers.point_based.loading import Hint
 from exactpomdp.values.gaps import BoundedGap
 from exactpomdp.verification.options import EQUAL, LOWER, Claim, Options, Scope
 from exactpomdp.verification.reference import Problem, Reference
-from exactpomdp.verification.report import AtStart, Failure, PolicyValue, Threshold, Verdict
+from exactpomdp.verification.report import AtStart, BoundedPolicyValue, Failure, PolicyValue, Threshold, Verdict
 from exactpomdp.verification.terms import Terms
 
 
@@ -83,7 +83,7 @@ class Measurements(NamedTuple):
     below: BoundedGap | None
     above: BoundedGap | None
     below_at_start: BoundedGap | None = None
-    policy: PolicyValue | None = None
+    policy: PolicyValue | BoundedPolicyValue | None = None
 
 
 class Output(ABC):

@@ -1,25 +1,30 @@
 """A controller, which is judged by its exact value at the start belief."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from functools import partial
 from typing import ClassVar, Self
 
-from exactpomdp.errors import InputError
+from exactpomdp import clock
+from exactpomdp.errors import InputError, TimeLimitError
 from exactpomdp.model.belief import Belief
 from exactpomdp.model.objective import Discounted, Finite
 from exactpomdp.policy import evaluation, offers
 from exactpomdp.policy.plan import Plan
 from exactpomdp.rational import ZERO, Bounds, approximate
+from exactpomdp.solvers.evaluation import pairs
 from exactpomdp.solvers.point_based.loading import Hint
 from exactpomdp.values.gaps import BoundedGap
 from exactpomdp.values.vectors import VectorSet
 from exactpomdp.verification.options import Options, Scope
 from exactpomdp.verification.outputs.base import Criterion, Measurements, Output
 from exactpomdp.verification.reference import Problem, Reference
-from exactpomdp.verification.report import Failure, PolicyValue, Threshold
+from exactpomdp.verification.report import Failure, Threshold, policy_value
 from exactpomdp.verification.terms import Terms
+
+_ROUNDING_SECONDS = 5.0  # even after the limit, since there is no verdict without the graph's value
 
 
 @dataclass(frozen=True)
@@ -32,7 +37,9 @@ class Graph(Output):
     start: int | None
     missing_share: Fraction = ZERO  # the largest probability with which a step takes a link that the file left out
     # A graph is judged against many references to one problem, and its value is the same for all.
-    _evaluated: list[tuple[Problem, VectorSet]] = field(default_factory=list, init=False, compare=False)
+    _evaluated: list[tuple[Problem, tuple[VectorSet, Fraction]]] = field(
+        default_factory=list, init=False, compare=False
+    )
 
     def terms(self, options: Options) -> Terms:
         if options.terminal is not None:
@@ -47,12 +54,23 @@ class Graph(Output):
     def hint(self) -> Hint:
         return Hint(plans=self.plans)
 
-    def _vectors(self, problem: Problem) -> VectorSet:
+    def _worth(self, problem: Problem) -> tuple[VectorSet, Fraction]:
+        """Each node's values, and by how much they may be too low. That is 0 unless exact ones take too long."""
         if not (self._evaluated and self._evaluated[0][0] is problem):
-            objective = problem.objective if isinstance(problem.objective, Finite) else Discounted()
-            vectors = VectorSet.of(evaluation.node_vectors(problem.dynamics, self.plans, objective))
-            self._evaluated[:] = [(problem, vectors)]
+            self._evaluated[:] = [(problem, self._evaluate(problem))]
         return self._evaluated[0][1]
+
+    def _evaluate(self, problem: Problem) -> tuple[VectorSet, Fraction]:
+        dynamics, objective = problem.dynamics, problem.objective
+        if isinstance(objective, Finite):
+            return VectorSet.of(evaluation.node_vectors(dynamics, self.plans, objective)), ZERO
+        with suppress(TimeLimitError), clock.time_limit(clock.remaining() / 4), clock.grace():
+            return VectorSet.of(evaluation.node_vectors(dynamics, self.plans, Discounted())), ZERO
+        with clock.grace(_ROUNDING_SECONDS):
+            return pairs.rounded_vectors(dynamics, self.plans)
+
+    def _vectors(self, problem: Problem) -> VectorSet:
+        return self._worth(problem)[0]
 
     def _first_nodes(self, problem: Problem) -> list[tuple[int, Belief]]:
         """For each first sight, the node at which a run begins and that part of the start belief."""
@@ -80,14 +98,13 @@ class Graph(Output):
         # The factor 2 covers the same model as written, whose probabilities may be slightly larger.
         return 2 * self.missing_share * effective_horizon * widest_difference
 
-    def _run(self, reference: Reference) -> tuple[Fraction, Bounds]:
+    def _run(self, reference: Reference) -> tuple[Bounds, Bounds]:
         """What a run is worth, and how far that is below the optimum, wherever any missing links lead."""
-        vectors, value = self._vectors(reference.problem), ZERO
+        (vectors, doubt), value = self._worth(reference.problem), ZERO
         for first, part in self._first_nodes(reference.problem):
             value += vectors.subset([first]).value(part)
-        slack = self._slack(reference.problem)
-        worth = Bounds(value - slack, value + slack)
-        return value, reference.at_start.value.minus(worth).positive_part()
+        worth, slack = Bounds(value, value + doubt * reference.problem.start.mass), self._slack(reference.problem)
+        return worth, reference.at_start.value.minus(Bounds(worth.lower - slack, worth.upper + slack)).positive_part()
 
     def criteria(self, reference: Reference, terms: Terms) -> Iterator[Criterion]:
         problem, model = reference.problem, reference.problem.model
@@ -103,7 +120,7 @@ class Graph(Output):
             )
             return
         value, regret = self._run(reference)
-        explain = partial(failure, f"From the start belief the graph loses {regret.describe()}", value)
+        explain = partial(failure, f"From the start belief the graph loses {regret.describe()}", value.lower)
         yield Criterion(regret.minus(terms.tolerance_for(reference).at(reference.at_start)), explain)
 
     def measure(self, reference: Reference) -> Measurements:
@@ -115,12 +132,13 @@ class Graph(Output):
         gaps = [
             reference.value.on(face).exceeds(vectors.on(face)).among(face, len(model.states)) for face in model.faces
         ]
+        is_measured = model.offered is None and self._worth(problem)[1] == 0
         return Measurements(
             # From other beliefs than the start, the graph may take an action that is not offered.
-            below=BoundedGap.largest(gaps) if model.offered is None else None,
+            below=BoundedGap.largest(gaps) if is_measured else None,
             above=BoundedGap(Bounds.exactly(ZERO), model.start),
             below_at_start=BoundedGap(regret, model.start),
-            policy=PolicyValue(problem.objective.horizon, value, regret),
+            policy=policy_value(problem.objective.horizon, value, regret),
         )
 
     def measure_nearby(self, reference: Reference, earlier: Measurements) -> Measurements:
@@ -128,7 +146,7 @@ class Graph(Output):
             return Measurements(None, None)
         value, regret = self._run(reference)
         at_start = BoundedGap(regret, reference.problem.model.start)
-        policy = PolicyValue(reference.problem.objective.horizon, value, regret)
+        policy = policy_value(reference.problem.objective.horizon, value, regret)
         return Measurements(earlier.below and earlier.below.knowing(at_start), earlier.above, at_start, policy)
 
     @property

@@ -21,7 +21,7 @@ from exactpomdp.verification.options import Scope
 from exactpomdp.verification.outputs.base import Criterion, Measurements, Output
 from exactpomdp.verification.outputs.graph import Graph
 from exactpomdp.verification.reference import Problem, Reference
-from exactpomdp.verification.report import Failure, PolicyValue
+from exactpomdp.verification.report import Failure, policy_value
 from exactpomdp.verification.terms import Terms
 
 _SECONDS_FOR_THE_EXACT_TOTAL = 20.0
@@ -106,7 +106,7 @@ class EvaluatedGraph(Output):
         if self.misuse:
             return Measurements(None, None)
         regret = self._regret(reference)
-        policy = PolicyValue(None, self.worth.lower, regret) if self.worth.is_exact else None
+        policy = policy_value(None, self.worth, regret)
         return Measurements(None, None, BoundedGap(regret, reference.problem.model.start), policy)
 
     def checks_actions(self, reference: Reference, terms: Terms) -> bool:
