@@ -5,7 +5,7 @@ import signal
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import BrokenExecutor, Executor, Future, ThreadPoolExecutor, wait
+from concurrent.futures import BrokenExecutor, Executor, Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from typing import TypeVar
 
@@ -18,7 +18,11 @@ _IN_FLIGHT = 256
 
 
 def result_of(future: "Future[Result]") -> Result:
-    while not wait([future], timeout=0.05).done:
+    # A bare lock, since Ctrl-C within `concurrent.futures.wait` can leave its locks half released.
+    finished = threading.Lock()
+    finished.acquire()
+    future.add_done_callback(lambda _: finished.release())
+    while not finished.acquire(timeout=0.05):
         checkpoint()
     return future.result()
 

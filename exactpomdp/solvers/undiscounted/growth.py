@@ -91,9 +91,9 @@ class Growth:
         self.graph_seconds += time.monotonic() - began
 
     def _begin_sampling(self) -> None:
-        if self._announce and not loading.SEARCH.has_been_tried:
+        if self._announce and not loading.LOWER_SIDE.has_been_tried:
             self._announce("loading the search, which is compiled on its first use")
-        is_loaded, self._has_tried_sampling = loading.SEARCH.load(), True
+        is_loaded, self._has_tried_sampling = loading.LOWER_SIDE.load(), True
         if is_loaded:
             from exactpomdp.solvers.undiscounted.sampling import Sampled
 
