@@ -197,7 +197,7 @@ def assert_proved(result, optimum):
 
 def assert_earned(result):
     model, graph, vectors = result.model, result.graph.nodes, result.node_vectors
-    runs = [(result._controller.first[label], weights) for label, weights in first_weights(model).items()]
+    runs = [(result._proved_graph.first[label], weights) for label, weights in first_weights(model).items()]
     assert sum(naive.dot(weights, vectors[n]) for n, weights in runs) >= result.lower
     earned = sum(tree_value(model, weights, result.horizon or 3, n, graph) for n, weights in runs)
     if result.horizon is not None:

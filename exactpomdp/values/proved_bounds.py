@@ -13,10 +13,10 @@ from exactpomdp.policy.graph import GraphPolicy, PlanGraph
 from exactpomdp.policy.running import FirstSight, Policy, after_first_sight
 from exactpomdp.rational import ONE, ZERO, Bounds, approximate, is_infinite, pretty, rounded, text
 from exactpomdp.render.document import Document
-from exactpomdp.values.controllers import Controller, controller_of, node_vectors, policy_proof_of
 from exactpomdp.values.proofs import PointProof, PolicyProof
+from exactpomdp.values.proved_graphs import ProvedGraph, node_vectors, policy_proof_of, proved_graph
 from exactpomdp.values.solutions import FiniteSolution, InfiniteSolution, Status
-from exactpomdp.values.total_policies import infinity_reason, total_controller
+from exactpomdp.values.total_policies import infinity_reason, total_graph
 from exactpomdp.values.total_proofs import TotalProofs
 from exactpomdp.values.vectors import VectorSet
 
@@ -108,25 +108,25 @@ class ProvedBounds:
         return evidence.policy if isinstance(evidence, Proofs) else policy_proof_of(evidence)
 
     @cached_property
-    def _controller(self) -> Controller:
+    def _proved_graph(self) -> ProvedGraph:
         if isinstance(self.evidence, TotalProofs):
-            return total_controller(self.model, self.evidence.policy)
+            return total_graph(self.model, self.evidence.policy)
         if isinstance(self.evidence, InfiniteSolution) and is_undiscounted(self.model):
             lower, parts = self.evidence.lower, self.model.parts(self.model.sparse_belief())
             first = {label: lower.node_vectors.best(part)[0] for label, part in parts.items()}
-            return Controller(list(lower.plans), first, origins=[])
-        return controller_of(self.model, self._policy_proof)
+            return ProvedGraph(list(lower.plans), first, origins=[])
+        return proved_graph(self.model, self._policy_proof)
 
     @cached_property
     def graph(self) -> PlanGraph:
         """It earns at least `lower`. For a finite horizon, that is in its first `horizon` steps."""
-        first = set(self._controller.first.values())
-        return PlanGraph(self.model, self._controller.plans, first.pop() if len(first) == 1 else None)
+        first = set(self._proved_graph.first.values())
+        return PlanGraph(self.model, self._proved_graph.plans, first.pop() if len(first) == 1 else None)
 
     @property
     def node_vectors(self) -> VectorSet:
         """For each node of the graph, what it is proved to earn from each state."""
-        vectors = node_vectors(self._policy_proof, self._controller)
+        vectors = node_vectors(self._policy_proof, self._proved_graph)
         if not isinstance(self.evidence, Proofs):
             return vectors
         # These proofs count arrivals in a goal, and so not a run that is there already.
@@ -134,7 +134,7 @@ class ProvedBounds:
 
     def policy(self) -> Policy | FirstSight:
         """The graph at its first node, for `simulate`."""
-        return after_first_sight({label: GraphPolicy(self.graph, n) for label, n in self._controller.first.items()})
+        return after_first_sight({label: GraphPolicy(self.graph, n) for label, n in self._proved_graph.first.items()})
 
     def to_json(self) -> dict[str, object]:
         ends = {"lower": text(self.lower), "upper": text(self.upper), "width": text(self.width)}
@@ -149,10 +149,8 @@ class ProvedBounds:
             facts.append((word, pretty(as_spoken(model, self.lower))))
         else:
             least, most = sorted(as_spoken(model, end) for end in self.interval)
-            if model.goal is not None and is_infinite(least):  # no chance or cost needs a proof to be at least 0
-                least = ZERO
-            if model.paying_states and is_infinite(most):
-                most = ONE
+            if model.goal is not None:  # no chance or cost needs a proof to be at least 0, nor a chance to be at most 1
+                least, most = max(least, ZERO), most if model.goal.is_cost else min(most, max(least, ONE))
             digits = digits_to_tell_apart(least, most)
             facts.append((f"{word} at least", approximate(least, digits, "ROUND_FLOOR")))
             facts.append((f"{word} at most", approximate(most, digits, "ROUND_CEILING")))

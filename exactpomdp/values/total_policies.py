@@ -11,7 +11,7 @@ from exactpomdp.model.pomdp import POMDP
 from exactpomdp.policy.plan import Plan
 from exactpomdp.policy.walk import Step
 from exactpomdp.rational import is_infinite
-from exactpomdp.values.controllers import Controller
+from exactpomdp.values.proved_graphs import ProvedGraph
 from exactpomdp.values.total_proofs import EndlessPolicy, Lost, LostBelief, TotalPolicy, TotalProofs
 
 
@@ -31,7 +31,7 @@ def _steps(
     return steps, [first] * count
 
 
-def total_controller(model: POMDP, policy: TotalPolicy | EndlessPolicy | None) -> Controller:
+def total_graph(model: POMDP, policy: TotalPolicy | EndlessPolicy | None) -> ProvedGraph:
     """Where the proof says nothing, as after the run has ended, the graph takes the first action that is offered.
 
     If some actions are not offered, a node is copied for each face in which it is met.
@@ -65,7 +65,7 @@ def total_controller(model: POMDP, policy: TotalPolicy | EndlessPolicy | None) -
         for o, after in following(states, a).items():
             successors[o] = number(links.get(o), after)
         plans.append(Plan(a, tuple(successors)))
-    return Controller(plans, first, origins=[])
+    return ProvedGraph(plans, first, origins=[])
 
 
 def infinity_reason(model: POMDP, proofs: TotalProofs) -> str | None:

@@ -15,7 +15,7 @@ from exactpomdp.values.solutions import FiniteSolution, InfiniteSolution
 from exactpomdp.values.vectors import VectorSet
 
 
-class Controller(NamedTuple):
+class ProvedGraph(NamedTuple):
     plans: list[Plan]
     first: dict[str, int]  # by first sight
     origins: list[tuple[Node, frozenset[int]]]  # each plan's node, and the states from which it earns that vector
@@ -25,7 +25,7 @@ def _observations(model: POMDP, states: Sequence[int], a: int) -> list[int]:
     return sorted({o for s in states for o, _, _ in model.dynamics.outcomes[a][s]})
 
 
-def controller_of(model: POMDP, proof: PolicyProof) -> Controller:
+def proved_graph(model: POMDP, proof: PolicyProof) -> ProvedGraph:
     """The nodes that a run can meet, from the first ones on. An observation that cannot occur leads back to its node.
 
     If some actions are not offered, each node is copied for each face in which it is met. Where its action is not
@@ -63,13 +63,13 @@ def controller_of(model: POMDP, proof: PolicyProof) -> Controller:
             a = a if a in offered else offered[0]
             links = {o: number(links[o], possible) for o, possible in following(states, a).items() if links}
         plans.append(Plan(a, tuple([links.get(o, len(plans)) for o in range(len(model.observations))])))
-    return Controller(plans, first, [(nodes[n], states) for n, states in pairs])
+    return ProvedGraph(plans, first, [(nodes[n], states) for n, states in pairs])
 
 
-def node_vectors(proof: PolicyProof, controller: Controller) -> VectorSet:
+def node_vectors(proof: PolicyProof, graph: ProvedGraph) -> VectorSet:
     """Where nothing more is proved of a node, it has the floor."""
     vectors = []
-    for node, states in timely(controller.origins):
+    for node, states in timely(graph.origins):
         vector = list(proof.floor)
         for s, x in zip(proof.supports[node.support], node.vector):
             if s in states:
