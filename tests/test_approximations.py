@@ -124,3 +124,10 @@ def test_a_point_backup_is_the_best_of_all_backups_there(model):
 def test_beliefs_are_checked(tiger, beliefs):
     with pytest.raises(ep.InputError):
         ep.point_backup(tiger, [[0, 0]], beliefs)
+
+
+@pytest.mark.parametrize("discount", [0, 1 - F(1, 10**80)])
+def test_the_fast_informed_bound_is_exact_where_decimals_are_no_help(tiger, discount):
+    model = tiger.with_discount(discount)
+    q = ep.fib_bound(model)
+    assert naive_fib_step(model, q) == q

@@ -7,7 +7,9 @@ Such an agent faces an MDP, with an item for each pair (s, a) and one for each b
 The infinite horizon is the optimum of that MDP, which also picks the right solution where there is no discount.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from decimal import Context, Decimal, localcontext
 from fractions import Fraction
 from typing import TypeAlias
 
@@ -16,13 +18,18 @@ from exactpomdp.model.belief import Belief
 from exactpomdp.model.dynamics import Dynamics
 from exactpomdp.model.objective import Finite, Total
 from exactpomdp.model.pomdp import POMDP
-from exactpomdp.policy import totals
+from exactpomdp.policy import lifting, totals
+from exactpomdp.policy.evaluation import by_node
+from exactpomdp.policy.linear import System
 from exactpomdp.rational import INFINITY, ZERO, Vector
 from exactpomdp.values.vectors import VectorSet, in_lowest_terms
 
 _Pair: TypeAlias = tuple[int, int]  # a state and an action
 _Offers: TypeAlias = Sequence[frozenset[int]]
 _MOST_SWEEPS = 400
+_MOST_ROUNDED_ROUNDS = 50
+_DIGITS = 57
+_NOISE = Fraction(1, 10**45)  # of the largest value
 
 
 def finite(dynamics: Dynamics, objective: Finite) -> VectorSet:
@@ -43,10 +50,53 @@ def finite(dynamics: Dynamics, objective: Finite) -> VectorSet:
 
 
 def discounted(dynamics: Dynamics) -> tuple[Vector, ...]:
-    states = range(dynamics.state_count)
-    offers = [frozenset(dynamics.actions)] * len(states)
-    q = _optimum(dynamics, offers, can_end=lambda a, s: True, must_arrive=False)
-    return tuple(tuple(q[s, a] for s in states) for a in dynamics.actions)
+    """Policy iteration, whose unknowns are the pairs alone. Rounds in decimals come first, and only save exact ones."""
+    size = dynamics.state_count
+    branches = []
+    for a in dynamics.actions:
+        branches += [list(dynamics.branches(Belief.corner(s), a).values()) for s in timely(range(size))]
+    picks = {belief: 0 for own in branches for belief in own}
+    with suppress(ArithmeticError), localcontext(Context(prec=_DIGITS)):
+        for _ in range(_MOST_ROUNDED_ROUNDS):
+            values = _in_decimals(_system(dynamics, branches, picks)).solve()
+            noise = Fraction(max(map(abs, values))) * _NOISE
+            if not _improve(picks, VectorSet.of(by_node(list(map(Fraction, values)), size)), noise):
+                break
+    while True:
+        q = by_node(lifting.solve(_system(dynamics, branches, picks)), size)
+        if not _improve(picks, VectorSet.of(q), ZERO):
+            return q
+
+
+def _system(dynamics: Dynamics, branches: Sequence[Sequence[Belief]], picks: Mapping[Belief, int]) -> System[Fraction]:
+    """The pairs are in order of action, and then of state. `branches` has the beliefs that follow each."""
+    rows = []
+    for own in timely(branches):
+        row: dict[int, Fraction] = {}
+        for belief in own if dynamics.discount else ():
+            for t, p in belief.items():
+                pair = picks[belief] * dynamics.state_count + t
+                row[pair] = row.get(pair, ZERO) + p
+        rows.append({pair: dynamics.discount * p for pair, p in row.items()})
+    return System([Fraction(reward, dynamics.reward_scale) for own in dynamics.rewards for reward in own], rows)
+
+
+def _in_decimals(system: System[Fraction]) -> System[Decimal]:
+    def rounded(number: Fraction) -> Decimal:
+        return Decimal(number.numerator) / number.denominator
+
+    rows = [{j: rounded(m) for j, m in row.items()} for row in timely(system.rows)]
+    return System(list(map(rounded, system.constants)), rows)
+
+
+def _improve(picks: dict[Belief, int], q: VectorSet, noise: Fraction) -> bool:
+    """Change each pick that loses more than the noise, and say whether there was one."""
+    has_changed, margin = False, int(noise * q.denominator)
+    for belief, a in timely(picks.items()):
+        worth = belief.totals(q.numerators)
+        if max(worth) - worth[a] > margin * sum(belief.weights):
+            picks[belief], has_changed = worth.index(max(worth)), True
+    return has_changed
 
 
 def total(model: POMDP) -> tuple[Vector, ...]:
