@@ -9,7 +9,7 @@ import sys
 from collections import Counter
 from fractions import Fraction as F
 from functools import cache, partial
-from itertools import product
+from itertools import islice, product
 from math import comb, prod
 
 import numpy as np
@@ -22,6 +22,7 @@ from exactpomdp.errors import InputError, TimeLimitError
 from exactpomdp.testing import statistical
 from exactpomdp.testing.statistical import suite
 from exactpomdp.testing.statistical.particles import ParticleBound
+from exactpomdp.testing.statistical.running import run_seeds
 from exactpomdp.testing.statistical.stopping import make_rule
 
 arrays = cache(testing.to_arrays)
@@ -526,3 +527,16 @@ def test_the_bridge_gives_the_same_samples_in_every_process(planners):
         environment = os.environ | {"PYTHONHASHSEED": hash_seed, "PYTHONPATH": paths}
         printed.add(subprocess.check_output([sys.executable, "-c", program], env=environment))
     assert len(printed) == 1
+
+
+def test_no_seed_repeats_within_a_case():
+    """Among this many hashes of 31 bits, some would."""
+    assert len(set(islice(run_seeds(0, "sign"), 200_000))) == 200_000
+
+
+def test_an_array_with_no_axes_is_its_one_entry():
+    planning, estimating = suite.planner_suite()[0], suite.estimator_suite()[0]
+    assert planning.read(np.array(1)) == planning.read(1)
+    assert estimating.read(np.array(0.5)) == estimating.read(0.5)
+    with pytest.raises(InputError, match="truth value"):
+        planning.read(np.array(True))

@@ -65,10 +65,13 @@ class Case(ABC):
         return {"name": self.name, "belief": texts(self.belief), "tolerance": text(self.tolerance)}
 
 
-def _refuse_truth_value(returned: Any) -> None:
-    """Python would take True for 1."""
-    if isinstance(returned, bool) or getattr(returned, "dtype", None) == "bool":
+def _scalar(returned: Any) -> Any:
+    """`argmax` and `mean` give an array with no axes in PyTorch and JAX. Python would take True for 1."""
+    if getattr(returned, "shape", None) == () and hasattr(returned, "item"):
+        returned = returned.item()
+    if isinstance(returned, bool):
         raise InputError(f"{returned} is a truth value")
+    return returned
 
 
 @dataclass(frozen=True)
@@ -109,8 +112,7 @@ class PlannerCase(HorizonCase):
         return min((regret for regret in regrets if regret > self.tolerance), default=ZERO)
 
     def read(self, returned: Any) -> Answer:
-        _refuse_truth_value(returned)
-        action = self.model.actions[self.model.actions.find(returned)]
+        action = self.model.actions[self.model.actions.find(_scalar(returned))]
         if action not in self.q_values:
             raise InputError(f"action {action} is not offered at this belief")
         return Answer(action, self.value - self.q_values[action])
@@ -120,8 +122,7 @@ class EstimatorCase(HorizonCase):
     """The error of an estimate is its distance from the optimal value."""
 
     def read(self, returned: Any) -> Answer:
-        _refuse_truth_value(returned)
-        estimate = literal(returned)
+        estimate = literal(_scalar(returned))
         return Answer(approximate(estimate, 4), abs(estimate - self.value))
 
 

@@ -7,8 +7,8 @@ or that no particle is left, is at most
 
     (k + 1) (1 + e) (1 - sum over s of b(s)^2 + e) / (N Z e^2).
 
-This holds if the filter resamples at fixed steps or never, and if each drawing of N particles is unbiased and
-made of independent draws: multinomial, stratified or residual.
+This holds if the filter resamples at fixed steps or never, at most once a step, and if each drawing of N particles
+is unbiased and made of independent draws: multinomial, stratified or residual.
 
 Proof. For a function f of the state, let G(f) be the filter's mean of f times W, where W is the product of the
 mean weights at each resampling and at the end. G(f) has the mean Z b(f). It is the end of a martingale with at most
@@ -22,6 +22,9 @@ in s, or W = 0, gives |D(s)| >= e W, and so |D(s)| + e |V| >= e Z. By Cauchy and
     (1 + e) (sum over s of D(s)^2 + e V^2) >= e^2 Z^2.
 
 The variances above bound the mean of the left side, and Markov's inequality gives the guarantee.
+
+A filter may instead draw and move particles until N of them match the observation. Each is then an independent draw
+from Bayes' rule applied to the particles before. So the proof holds, with the chance of a match as the mean weight.
 """
 
 from dataclasses import dataclass

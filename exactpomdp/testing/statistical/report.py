@@ -139,7 +139,7 @@ class Report:
             f"with probability at most {_shown(options.miss_rate)} in each case.",
         ]
         if subject == "filter":
-            sentences.append("That rate is proved for bootstrap and rejection filters.")
+            sentences.append("That is proved for bootstrap and rejection filters that resample at most once a step.")
         sentences += [
             f"It then fails with probability at most {_shown(options.false_alarm)}.",
             f"One that misses with probability at least {_shown(options.faulty_miss_rate)} in some case "

@@ -1,7 +1,9 @@
 """Running one case until its rule gives a verdict."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from hashlib import sha256
+from itertools import count
 
 from exactpomdp.errors import ExactPOMDPError
 from exactpomdp.testing.statistical.case import Case, Sampler
@@ -10,10 +12,18 @@ from exactpomdp.testing.statistical.report import CaseResult, Miss
 from exactpomdp.testing.statistical.stopping import Rule
 
 
-def run_seed(seed: int, case: Case, run: int) -> int:
-    """A hash, so that neighbouring seeds give unrelated runs. It has 31 bits, which every generator takes."""
-    digest = sha256(f"{seed:x} {case.name} {run}".encode()).digest()
-    return int.from_bytes(digest[:4], "big") >> 1
+def run_seeds(seed: int, name: str) -> Iterator[int]:
+    """Hashes, so that neighbouring seeds give unrelated runs. They have 31 bits, which every generator takes.
+
+    None comes twice. That would repeat a run, and by chance it is likelier than a false alarm may be.
+    """
+    used = set()
+    for attempt in count(1):
+        digest = sha256(f"{seed:x} {name} {attempt}".encode()).digest()
+        candidate = int.from_bytes(digest[:4], "big") >> 1
+        if candidate not in used:
+            used.add(candidate)
+            yield candidate
 
 
 def run_case(sampler: Sampler, case: Case, rule: Rule, options: Options) -> CaseResult:
@@ -23,8 +33,8 @@ def run_case(sampler: Sampler, case: Case, rule: Rule, options: Options) -> Case
     """
     result = CaseResult(case, case.allowance(options.budget, options.miss_rate))
     most_runs = rule.last_run if options.max_runs is None else min(options.max_runs, rule.last_run)
-    for run in range(1, most_runs + 1):
-        result = _after_run(sampler, result, run_seed(options.seed, case, run), options.budget)
+    for run, seed in zip(range(1, most_runs + 1), run_seeds(options.seed, case.name)):
+        result = _after_run(sampler, result, seed, options.budget)
         if result.error is not None or rule.fails(run, result.misses_beyond_allowance):
             return replace(result, verdict="fail")
         if rule.passes(run, result.misses):
