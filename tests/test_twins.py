@@ -338,3 +338,22 @@ def test_programs(cli, monkeypatch):
     assert cli("conform", "--algorithm", "qmdp", "--", *qmdp).status == 0
     result = cli("conform", "--algorithm", "fib", "--", *qmdp)
     assert (result.status, "the output equals QMDP" in result.out) == (1, True)
+
+
+def fib_stopped_at(change):
+    def solver(model, horizon):
+        T, O, R, discount, _ = testing.to_arrays(model)  # noqa: E741
+        before, q = np.inf, np.zeros_like(R)
+        while abs(q - before).max() >= change:
+            before, q = q, R + discount * np.einsum("ast,ato,kt->asok", T, O, q).max(axis=3).sum(axis=2)
+        return q
+
+    return solver
+
+
+def test_an_iteration_that_stops_early_is_told_so():
+    run = partial(testing.run_suite, algorithm="fib", only="infinite")
+    assert run(fib_stopped_at(1e-9)).verdict == "pass"
+    assert run(fib_stopped_at(1e-6)).causes == ("unconverged",)
+    assert run(fib_stopped_at(1e-6), tolerance=1e-4).verdict == "pass"
+    assert run(lambda model, horizon: floats.fib(model, None) + 0.01).causes == ("offset",)

@@ -226,3 +226,9 @@ def test_vacuity_is_skipped_without_time(tiger, monkeypatch):
     monkeypatch.setattr(vacuity, "_MOST_SECONDS", 0)
     report = ep.verify(tiger, [[99, 99]], 2, claim="upper")
     assert (report.verdict, report.vacuous) == ("pass", None)
+
+
+def test_a_bound_that_is_barely_vacuous_says_by_how_much(tiger):
+    barely, plainly = (ep.verify(tiger, [[x, x]], 2, claim="lower") for x in (F("-2.00001"), -3))
+    assert (barely.vacuous, plainly.vacuous) == (True, True)
+    assert "worse by only 1e-5" in str(barely) and "worse by only" not in str(plainly)

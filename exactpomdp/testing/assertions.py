@@ -20,8 +20,8 @@ from exactpomdp.values.vectors import VectorSet, largest_gap
 from exactpomdp.verification.options import read_amount
 from exactpomdp.verification.pipeline import verify
 from exactpomdp.verification.report import Report
-from exactpomdp.verification.scale import FLOAT_NOISE
-from exactpomdp.verification.tolerance import RELATIVE_TOLERANCE, Tolerance
+from exactpomdp.verification.scale import FLOAT_NOISE, RELATIVE_TOLERANCE
+from exactpomdp.verification.tolerance import Tolerance
 
 __tracebackhide__ = True  # pytest
 __unittest = True

@@ -14,7 +14,7 @@ from exactpomdp.verification.options import Options
 from exactpomdp.verification.outputs.base import Output
 from exactpomdp.verification.outputs.vectors import Vectors
 from exactpomdp.verification.report import Failure, Report
-from exactpomdp.verification.tolerance import RELATIVE_TOLERANCE
+from exactpomdp.verification.scale import RELATIVE_TOLERANCE
 
 
 def wrong_label(case: Case, output: Output, options: Options, report: Report) -> Failure | None:

@@ -10,6 +10,7 @@ from exactpomdp.model.pomdp import POMDP
 from exactpomdp.rational import ONE, ZERO
 from exactpomdp.values.vectors import VectorSet
 
+RELATIVE_TOLERANCE = Fraction(1, 10**6)
 FLOAT_NOISE = Fraction(1, 10**13)  # what sums of doubles lose, relative to their terms
 
 
@@ -38,3 +39,8 @@ class RewardScale(NamedTuple):
             if size := min(sizes, default=0):
                 entries.append(Fraction(size, vectors.denominator))
         return cls(noise, smallest_reward, min(entries, default=None))
+
+    def floor(self, start_size: Fraction) -> Fraction:
+        """As `tolerance.py` defines it, where the value at the start belief has this size."""
+        amount = max(RELATIVE_TOLERANCE * min(start_size, self.smallest_entry or start_size), self.noise)
+        return min(amount, RELATIVE_TOLERANCE * (self.smallest_reward or ZERO))

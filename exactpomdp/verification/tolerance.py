@@ -22,8 +22,7 @@ from exactpomdp.rational import ZERO, Bounds
 from exactpomdp.values.bounds import Bracket, PointBounds, RaisedEnvelope
 from exactpomdp.values.vectors import VectorSet
 from exactpomdp.verification.reference import Reference
-
-RELATIVE_TOLERANCE = Fraction(1, 10**6)
+from exactpomdp.verification.scale import RELATIVE_TOLERANCE
 
 
 @dataclass(frozen=True)
@@ -43,13 +42,8 @@ class Tolerance:
 
     @classmethod
     def local(cls, reference: Reference) -> "Tolerance":
-        noise, smallest_reward, smallest_entry = reference.reward_scale
-
-        def floor(start_size: Fraction) -> Fraction:
-            amount = max(RELATIVE_TOLERANCE * min(start_size, smallest_entry or start_size), noise)
-            return min(amount, RELATIVE_TOLERANCE * (smallest_reward or ZERO))
-
-        return cls(RELATIVE_TOLERANCE, Bounds(*map(floor, reference.at_start.value.absolute())))
+        floors = map(reference.reward_scale.floor, reference.at_start.value.absolute())
+        return cls(RELATIVE_TOLERANCE, Bounds(*floors))
 
     def at(self, point: PointBounds) -> Bounds:
         """The error that is allowed in one value."""

@@ -6,6 +6,7 @@ the MDP bound, the mean of the states' optimal values for an agent that sees the
 
 from collections.abc import Sequence
 from dataclasses import replace
+from fractions import Fraction
 from typing import NamedTuple
 
 from exactpomdp import clock
@@ -15,7 +16,7 @@ from exactpomdp.model.mdp import MDP
 from exactpomdp.model.objective import Total
 from exactpomdp.policy.plan import repeating
 from exactpomdp.policy.walk import plan_values
-from exactpomdp.rational import Bounds, approximate, mean
+from exactpomdp.rational import Bounds, approximate, is_infinite, mean
 from exactpomdp.solvers import mdp, simple_bounds
 from exactpomdp.verification.options import EQUAL, LOWER
 from exactpomdp.verification.outputs.base import Output
@@ -26,6 +27,7 @@ from exactpomdp.verification.report import Report
 from exactpomdp.verification.terms import Terms
 
 _MOST_SECONDS = 2.0
+_NEARLY = Fraction(1, 10**4)  # of the bound
 
 
 class _Given(NamedTuple):
@@ -72,6 +74,9 @@ def _tested(report: Report, reference: Reference, output: Output, terms: Terms) 
         rival = f"above the MDP bound, {bound.describe()}, which not even seeing the state can beat"
     own = approximate(value.upper if is_lower else value.lower)
     note = f"The bound is true but vacuous. At the start belief it is {own}: {rival}."
+    amount = (bound.minus(value) if is_lower else value.minus(bound)).lower
+    if not is_infinite(amount) and amount <= _NEARLY * bound.absolute().lower:
+        note += f" It is worse by only {approximate(amount, 2, 'ROUND_UP')}, as if an iteration had stopped early."
     return replace(report, vacuous=True, notes=(*report.notes, note))
 
 

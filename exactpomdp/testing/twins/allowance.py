@@ -11,8 +11,7 @@ from exactpomdp.rational import ZERO, Vector, approximate, is_infinite
 from exactpomdp.values.vectors import VectorSet
 from exactpomdp.verification.outputs.point_based import half_unit
 from exactpomdp.verification.report import Threshold
-from exactpomdp.verification.scale import RewardScale
-from exactpomdp.verification.tolerance import RELATIVE_TOLERANCE
+from exactpomdp.verification.scale import RELATIVE_TOLERANCE, RewardScale
 
 
 @dataclass(frozen=True)
@@ -31,10 +30,8 @@ class Allowance:
         if tolerance is not None:
             return cls(ZERO, tolerance, digits)
         finite = VectorSet.of([ZERO if is_infinite(x) else x for x in vector] for vector in exact)
-        noise, smallest_reward, smallest_entry = RewardScale.of(model, objective, [finite])
         start_size = abs(sum(map(finite.value, model.parts(model.sparse_belief()).values()), ZERO))
-        floor = max(RELATIVE_TOLERANCE * min(start_size, smallest_entry or start_size), noise)
-        return cls(RELATIVE_TOLERANCE, min(floor, RELATIVE_TOLERANCE * (smallest_reward or ZERO)), digits)
+        return cls(RELATIVE_TOLERANCE, RewardScale.of(model, objective, [finite]).floor(start_size), digits)
 
     def meant_by(self, given: Fraction) -> tuple[Fraction, Fraction]:
         """The lowest and the highest exact entry for which this one passes."""

@@ -9,7 +9,7 @@ from exactpomdp import clock
 from exactpomdp.errors import InputError, LimitError
 from exactpomdp.model.names import listing
 from exactpomdp.model.pomdp import POMDP
-from exactpomdp.rational import Vector, approximate, is_infinite
+from exactpomdp.rational import ONE, Vector, approximate, is_infinite
 from exactpomdp.testing.twins.allowance import Allowance
 from exactpomdp.testing.twins.reading import Given
 from exactpomdp.testing.twins.report import TITLES
@@ -17,6 +17,7 @@ from exactpomdp.verification.options import Options
 from exactpomdp.verification.report import Cause
 
 _Twins = Mapping[str, Callable[..., tuple[Vector, ...]]]
+_NEARLY = Fraction(1, 10**4)  # of each entry, or of the smallest reward
 
 
 class Comparison(NamedTuple):
@@ -50,6 +51,10 @@ def likely_causes(
         with suppress(LimitError), clock.time_limit(options.cause_time):
             for cause in _other_problems(comparison, twins, algorithm, horizon, options):
                 causes.append(cause)
+    if not causes and horizon is None:
+        causes += _unconverged(comparison)
+        if causes:  # such an error is often a constant too
+            return tuple(causes)
     # Another horizon can also amount to a constant, and then says more.
     return (*causes, *_offset(comparison, horizon))
 
@@ -104,6 +109,16 @@ def _other_problems(
         if steps != 0 and is_result_of(algorithm, steps):
             other = "the infinite horizon" if steps is None else f"horizon {steps}"
             yield Cause("horizon", f"the output is right for {other}")
+
+
+def _unconverged(comparison: Comparison) -> Iterator[Cause]:
+    """A change of e in the last sweep leaves an error of up to e g / (1 - g), which can be just over the tolerance."""
+    floor = _NEARLY * (comparison.model.specification.rewards.smallest_size or ONE)
+    if comparison._replace(allowance=Allowance(_NEARLY, floor, comparison.allowance.digits)).fits(comparison.exact):
+        error = max(abs(given - exact) for _, _, given, exact in comparison.entries() if not is_infinite(exact))
+        amount = approximate(error, 2, "ROUND_UP")
+        advice = "iterate further, or give that as the tolerance"
+        yield Cause("unconverged", f"no entry is off by more than {amount}, as if it had stopped early: {advice}")
 
 
 def _offset(comparison: Comparison, horizon: int | None) -> Iterator[Cause]:
