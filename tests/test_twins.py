@@ -354,6 +354,7 @@ def fib_stopped_at(change):
 def test_an_iteration_that_stops_early_is_told_so():
     run = partial(testing.run_suite, algorithm="fib", only="infinite")
     assert run(fib_stopped_at(1e-9)).verdict == "pass"
-    assert run(fib_stopped_at(1e-6)).causes == ("unconverged",)
+    assert run(fib_stopped_at(1e-6)).causes == ("precision",)
     assert run(fib_stopped_at(1e-6), tolerance=1e-4).verdict == "pass"
     assert run(lambda model, horizon: floats.fib(model, None) + 0.01).causes == ("offset",)
+    assert kinds(compare_table(SQUARE, "qmdp", floats.qmdp(SQUARE, 3) * (1 + 5e-6), 3)) == ["precision"]

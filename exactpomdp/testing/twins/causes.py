@@ -51,10 +51,8 @@ def likely_causes(
         with suppress(LimitError), clock.time_limit(options.cause_time):
             for cause in _other_problems(comparison, twins, algorithm, horizon, options):
                 causes.append(cause)
-    if not causes and horizon is None:
-        causes += _unconverged(comparison)
-        if causes:  # such an error is often a constant too
-            return tuple(causes)
+    if not causes and (cause := _imprecision(comparison, horizon)):
+        return (cause,)  # though such an error is often a constant too
     # Another horizon can also amount to a constant, and then says more.
     return (*causes, *_offset(comparison, horizon))
 
@@ -111,14 +109,14 @@ def _other_problems(
             yield Cause("horizon", f"the output is right for {other}")
 
 
-def _unconverged(comparison: Comparison) -> Iterator[Cause]:
-    """A change of e in the last sweep leaves an error of up to e g / (1 - g), which can be just over the tolerance."""
+def _imprecision(comparison: Comparison, horizon: int | None) -> Cause | None:
+    """Six printed digits, or sweeps that stop at a change of 1e-6, leave an error that is just over the tolerance."""
     floor = _NEARLY * (comparison.model.specification.rewards.smallest_size or ONE)
-    if comparison._replace(allowance=Allowance(_NEARLY, floor, comparison.allowance.digits)).fits(comparison.exact):
-        error = max(abs(given - exact) for _, _, given, exact in comparison.entries() if not is_infinite(exact))
-        amount = approximate(error, 2, "ROUND_UP")
-        advice = "iterate further, or give that as the tolerance"
-        yield Cause("unconverged", f"no entry is off by more than {amount}, as if it had stopped early: {advice}")
+    if not comparison._replace(allowance=Allowance(_NEARLY, floor, comparison.allowance.digits)).fits(comparison.exact):
+        return None
+    error = max(abs(given - exact) for _, _, given, exact in comparison.entries() if not is_infinite(exact))
+    advice = f"{'iterate further, ' if horizon is None else ''}keep more digits, or give that as the tolerance"
+    return Cause("precision", f"no entry is off by more than {approximate(error, 2, 'ROUND_UP')}: {advice}")
 
 
 def _offset(comparison: Comparison, horizon: int | None) -> Iterator[Cause]:
