@@ -185,6 +185,24 @@ def test_the_closest_fit_comes_first(value, order):
     assert kinds(verify(model, [[F(value)]], 3, tolerance="0.006")) == order
 
 
+def test_a_policy_is_asked_again_where_a_suspect_changes_action():
+    def causes_for(threshold):
+        def act(belief):
+            return "open-right" if belief[0] > threshold else "open-left" if belief[1] > threshold else "listen"
+
+        return kinds(verify(ep.examples.tiger(), act, 3))
+
+    # At horizon 1 a door is opened from 0.9. The beliefs that test horizon 3 cannot tell that from 0.901.
+    assert ("horizon" in causes_for(0.9), causes_for(0.901)) == (True, [])
+
+
+def test_no_cause_is_named_for_a_list_of_actions_that_fits_several(tiger):
+    beliefs = [[p, 1 - p] for p in (0, 0.01, 0.02, 0.3, 0.4, 0.5, 0.6, 0.92, 0.99, 1)]
+    actions = [ep.solve(tiger, 1).best_actions(belief)[0] for belief in beliefs]
+    report = verify(tiger, actions, 3, beliefs=beliefs)
+    assert (report.causes, "fit several mistakes" in str(report)) == ((), True)
+
+
 # Where to look
 
 

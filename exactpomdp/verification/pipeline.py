@@ -128,8 +128,16 @@ def _run(model: POMDP, given: Any, horizon: int | None, options: Options) -> Rep
         with time.spend_on(budget.CAUSES), clock.time_limit(options.cause_time):
             everywhere = settlement.reference_for_causes(oracles[trial.reading], trial)
             if everywhere is not None:
-                report = diagnose(report, output, everywhere, terms)
+                report = diagnose(report, output, everywhere, terms, _asker(given, output, options))
     return report
+
+
+def _asker(given: Any, output: Output, options: Options) -> Callable[[Reference], Output] | None:
+    """For a policy that is a function: a way to ask it at the beliefs that test another problem."""
+    if not (callable(given) and options.beliefs is None and isinstance(output, Actions)):
+        return None
+    as_actions = replace(options, returns="action")
+    return lambda reference: answering.ask(reference.problem, given, probes.probes(reference), as_actions)
 
 
 def _run_total(problem: Problem, reading: str, given: Any, options: Options) -> Report:

@@ -11,9 +11,10 @@ from exactpomdp.errors import LimitError
 from exactpomdp.memory import has_room_for_numpy
 from exactpomdp.verification.causes import ends, layout, steps
 from exactpomdp.verification.causes.altered import alterations
-from exactpomdp.verification.causes.hunt import Fit, Hunt, Suspect
+from exactpomdp.verification.causes.hunt import Ask, Fit, Hunt, Suspect
 from exactpomdp.verification.causes.labels import fit_of
 from exactpomdp.verification.causes.leads import leads
+from exactpomdp.verification.outputs.answers import Actions
 from exactpomdp.verification.outputs.base import Output
 from exactpomdp.verification.reference import Reference
 from exactpomdp.verification.report import Cause, Lead, Report
@@ -159,9 +160,9 @@ def _best(fits: list[Fit]) -> list[Fit]:
     return sorted((fit for fit in fits if rank(fit) == least), key=lambda fit: fit.misfit)
 
 
-def diagnose(report: Report, output: Output, reference: Reference, terms: Terms) -> Report:
+def diagnose(report: Report, output: Output, reference: Reference, terms: Terms, ask: Ask | None = None) -> Report:
     """The report with the causes that could be found in the time that is left, or else with leads."""
-    search = _Search(Hunt(output, reference, terms))
+    search = _Search(Hunt(output, reference, terms, ask))
     with clock.time_limit(_SHARE_FOR_CAUSES * clock.remaining()):
         search.find_causes()
     notes = report.notes
@@ -173,6 +174,10 @@ def diagnose(report: Report, output: Output, reference: Reference, terms: Terms)
     for fit in best:
         for cause in fit.causes:
             causes.setdefault(cause.kind, cause)
+    if isinstance(output, Actions) and ask is None and len(causes) > 1:
+        message = f"Its choices fit several mistakes, so none is named: {', '.join(causes)}."
+        search.leads.append(Lead("policy", message))
+        causes = {}
     missing_vectors = tuple(vector for fit in best for vector in fit.missing_vectors)
     report = replace(report, causes=tuple(causes.values()), missing_vectors=missing_vectors, notes=notes)
 

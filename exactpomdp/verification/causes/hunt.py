@@ -1,9 +1,10 @@
 """What the whole search shares: solving the problem with a mistake built in, and asking whether the output fits."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import cached_property
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 from exactpomdp import clock
 from exactpomdp.geometry import Geometry
@@ -20,6 +21,9 @@ from exactpomdp.verification.outputs.vectors import Vectors
 from exactpomdp.verification.reference import Problem, Reference
 from exactpomdp.verification.report import Cause
 from exactpomdp.verification.terms import Terms
+
+# Gives the choices of a policy at the beliefs that would test it against this reference.
+Ask: TypeAlias = Callable[[Reference], Output]
 
 # An output that only just fails is within the tolerance of many problems. So a fit must remove most of its error.
 SHARE_LEFT = Fraction(1, 20)
@@ -61,7 +65,8 @@ def unlabelled(output: Output) -> Output:
 
 
 class Hunt:
-    def __init__(self, output: Output, reference: Reference, terms: Terms) -> None:
+    def __init__(self, output: Output, reference: Reference, terms: Terms, ask: Ask | None = None) -> None:
+        self.ask = ask
         self.output = output
         self.values = unlabelled(output)
         self.reference = reference

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from itertools import islice, permutations
 
+from exactpomdp.errors import LimitError
 from exactpomdp.rational import ZERO
 from exactpomdp.verification.causes.hunt import Fit, Hunt, Suspect, unlabelled
 from exactpomdp.verification.outputs.base import Output
@@ -27,6 +28,8 @@ def fit_of(hunt: Hunt, suspect: Suspect) -> Fit | None:
     misfit = None if reference is None else hunt.misfit(reference, values)
     if reference is None or misfit is None:
         return None
+    if output is hunt.output and not _fits_when_asked_again(hunt, reference):
+        return None
     if values is not output and output.checks_actions(reference, hunt.claimed_terms):
         verdict = output.verdict(reference, hunt.terms)
         if verdict == "undecided":
@@ -40,6 +43,19 @@ def fit_of(hunt: Hunt, suspect: Suspect) -> Fit | None:
                 return None
             causes.append(wrong_action(message, is_second=bool(causes)))
     return Fit(tuple(causes), misfit) if causes else None
+
+
+def _fits_when_asked_again(hunt: Hunt, reference: Reference) -> bool:
+    """Many problems agree with a policy at a few beliefs. Only the right one also changes action just where it does."""
+    if hunt.ask is None:
+        return True
+    try:
+        choices = hunt.ask(reference)
+    except LimitError:
+        raise
+    except Exception:  # the function is the user's, and the verdict on it must not be lost
+        return False
+    return hunt.fits(reference, choices)
 
 
 def wrong_action(message: str, is_second: bool) -> Cause:
