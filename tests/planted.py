@@ -127,7 +127,7 @@ def outcome(faults, seed):
         if report.verdict == "fail":
             break
     else:
-        return "never fails"
+        return "no model shows it"
 
     planted = {KINDS[fault] for fault in faults if fault in KINDS}
     named = {cause.kind for cause in report.causes}
