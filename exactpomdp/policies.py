@@ -1,24 +1,25 @@
 """Turns whatever a user gives as a policy into a controller or a tracker."""
 
-import inspect
 import os
-from collections.abc import Callable, Mapping
-from contextlib import suppress
+from collections.abc import Mapping
 from dataclasses import replace
+from numbers import Integral, Real
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from exactpomdp.errors import FormatError, InputError
 from exactpomdp.files import located, parse_json, read_text
-from exactpomdp.formats import controller, pg, stored, zmdp
+from exactpomdp.formats import controller, pg, saved_bounds, stored, zmdp
+from exactpomdp.model.names import listing
 from exactpomdp.model.objective import is_undiscounted
 from exactpomdp.model.pomdp import POMDP
 from exactpomdp.policy.controller import Controller
 from exactpomdp.policy.graph import GraphPolicy, PlanGraph
+from exactpomdp.policy.inspecting import argument_name
 from exactpomdp.policy.running import FirstSight, is_running
 from exactpomdp.policy.trackers import BeliefFunction, HistoryFunction, Running
 from exactpomdp.policy.tree import PolicyTree
-from exactpomdp.rational import ONE, clip, is_sequence
+from exactpomdp.rational import ONE, as_array, clip, is_sequence
 from exactpomdp.solvers.evaluation.worth import AnyPolicy
 from exactpomdp.values.proved_bounds import ProvedBounds
 from exactpomdp.values.solutions import FiniteSolution, InfiniteSolution
@@ -26,6 +27,7 @@ from exactpomdp.verification.outputs.vectors import Vectors
 from exactpomdp.verification.reading import read_output
 
 TAKES = ("belief", "history")
+_TABLE = "a table by observation"
 
 
 class Reading(NamedTuple):
@@ -41,13 +43,25 @@ class Reading(NamedTuple):
 class Given(NamedTuple):
     policy: AnyPolicy
     noun: str
+    is_vectors: bool = False
 
 
 def read_policy(model: POMDP, given: Any, reading: Reading) -> Given:
     if reading.takes not in (None, *TAKES):
         raise InputError(f"takes must be one of {', '.join(TAKES)}, not {clip(reading.takes)}")
-    if isinstance(given, str) and given in model.actions and not os.path.isfile(given):
-        return _always(model, given)
+    read = _read(model, given, reading)
+    if (reading.looks_ahead or reading.holds_costs) and not read.is_vectors:
+        option = "looking ahead" if reading.looks_ahead else "saying that the values are costs"
+        raise InputError(f"{option} is only for vectors, and this is {read.noun}")
+    return read
+
+
+def _read(model: POMDP, given: Any, reading: Reading) -> Given:
+    if isinstance(given, str) and not os.path.isfile(given):
+        if given in model.actions:
+            return _always(model, given)
+        if not os.path.exists(given) and Path(given).stem == given:
+            raise InputError(f"{clip(given)} is neither a file nor an action: the actions are {listing(model.actions)}")
     if isinstance(given, str | os.PathLike):
         return _from_file(model, given, reading)
     if isinstance(given, ProvedBounds | FiniteSolution | InfiniteSolution):
@@ -63,14 +77,15 @@ def read_policy(model: POMDP, given: Any, reading: Reading) -> Given:
     if is_running(given):
         return Given(Running(model, given), Running.noun)
     if callable(given):
-        function = (HistoryFunction if (reading.takes or _argument(given)) == "history" else BeliefFunction)(
-            model, given
-        )
+        takes_history = (reading.takes or argument_name(given)) == "history"
+        function = HistoryFunction(model, given) if takes_history else BeliefFunction(model, given)
         return Given(function, function.noun)
     if controller.is_controller(given):
-        return read_policy(model, controller.decode_controller(given, model), reading)
+        return _from_document(model, given)
+    if is_sequence(given) and _is_array_by_observation(model, given):
+        return Given(Controller.from_table(model, _array_as_table(model, given)), _TABLE)
     if isinstance(given, Mapping) and _is_table(model, given):
-        return Given(Controller.from_table(model, given), "a table by observation")
+        return Given(Controller.from_table(model, given), _TABLE)
     return _from_vectors(model, given, reading)
 
 
@@ -82,10 +97,46 @@ def _always(model: POMDP, action: str) -> Given:
     return Given(Controller.always(model, ((model.actions.find(action), ONE),)), f"always {action}")
 
 
-def _argument(function: Callable[..., Any]) -> str | None:
-    with suppress(TypeError, ValueError):  # some built-in functions have no signature
-        return next(iter(inspect.signature(function).parameters), None)
-    return None
+def _from_document(model: POMDP, data: dict[str, Any]) -> Given:
+    read = controller.decode_controller(data, model)
+    return Given(read, _TABLE if "table" in data else f"a controller of {_nodes(read)}")
+
+
+def _table_keys(model: POMDP) -> list[str | None]:
+    """In the order of the Gymnasium environment: the observations, and then what is seen only at the start."""
+    return list(dict.fromkeys([*model.observations, *(model.seen or [None])]))
+
+
+def _is_chances(model: POMDP, row: Any) -> bool:
+    if not (is_sequence(row) and len(row) == len(model.actions) and all(isinstance(p, Real) for p in row)):
+        return False
+    return bool(min(row) >= 0 and abs(sum(row) - 1) < 1e-3)
+
+
+def _is_array_by_observation(model: POMDP, given: Any) -> bool:
+    """The other kind of array has vectors."""
+    given = as_array(given)
+    if len(given) > 0 and all(isinstance(entry, Integral | str) for entry in given):
+        return True
+    if len(given) not in (len(model.observations), len(_table_keys(model))):
+        return False
+    is_table = all(_is_chances(model, row) for row in given)
+    if is_table and len(model.states) == len(model.actions):
+        raise InputError(
+            "this array could be a table by observation or vectors: "
+            "give a table as a dict of dicts, or vectors as pairs (vector, action)"
+        )
+    return is_table
+
+
+def _array_as_table(model: POMDP, given: Any) -> dict[str | None, Any]:
+    keys, count, given = _table_keys(model), len(model.observations), as_array(given)
+    if len(given) not in (count, len(keys)):
+        more = f", and then {len(keys) - count} for the first step" if len(keys) > count else ""
+        raise InputError(f"a table needs an entry for each of the {count} observations{more}, not {len(given)} in all")
+    # An array holds indices, even where the actions' names are numbers.
+    entries = [model.actions[model.actions.find(entry)] if isinstance(entry, Integral) else entry for entry in given]
+    return dict(zip(keys, entries))
 
 
 def _is_table(model: POMDP, given: Mapping[Any, Any]) -> bool:
@@ -94,8 +145,8 @@ def _is_table(model: POMDP, given: Mapping[Any, Any]) -> bool:
     if len(rows) < len(given) or None in given or "*" in given:
         return True
     could_be_chances = all(len(row) == len(model.actions) and not is_sequence(row[0]) for row in rows)
-    are_observations = all(str(key) in model.observations or isinstance(key, int) for key in given)
-    are_actions = all(str(key) in model.actions or isinstance(key, int) for key in given)
+    are_observations = all(str(key) in _table_keys(model) or isinstance(key, Integral) for key in given)
+    are_actions = all(str(key) in model.actions or isinstance(key, Integral) for key in given)
     if could_be_chances and are_observations and are_actions and len(model.states) == len(model.actions):
         raise InputError(
             "this dict could be a table by observation or vectors by action: give a table's entries as dicts"
@@ -120,9 +171,9 @@ def _from_result(model: POMDP, result: ProvedBounds | FiniteSolution | InfiniteS
     if (result.model.states, result.model.actions) != (model.states, model.actions):
         raise InputError("the solution's model must have the same states and actions, in the same order")
     if isinstance(result, InfiniteSolution) and (result.is_exact or is_undiscounted(result.model)):
-        return read_policy(model, result.graph, reading)
+        return _read(model, result.graph.policy(model.start), reading)
     if isinstance(result, ProvedBounds):
-        return read_policy(model, result.policy(), reading)
+        return _read(model, result.policy(), reading)
     if isinstance(result, FiniteSolution) and (reading.horizon is None or reading.horizon > result.horizon):
         raise InputError(
             f"the solution's policy has {result.horizon} steps: give that horizon, or its vectors or fold()"
@@ -141,15 +192,19 @@ def _from_file(model: POMDP, path: str | os.PathLike[str], reading: Reading) -> 
                 "If this one is a controller, say so with --controller (in Python, give read_pg(path, model))",
                 source,
             )
-        return read_policy(model, graph, reading)
+        return _read(model, graph, reading)
     if text.lstrip().startswith("{") and not zmdp.is_policy(text):
         data = parse_json(text, source)
         with located(source):
             if controller.is_controller(data):
-                read = controller.decode_controller(data, model)
-                return Given(read, "a table by observation" if "table" in data else f"a controller of {_nodes(read)}")
+                controller.refuse_repeated_keys(text)
+                return _from_document(model, data)
             if stored.is_saved_solution(data):
-                return read_policy(model, stored.decode_solution(data, source), reading)
+                return _read(model, stored.decode_solution(data, source), reading)
+            if data.get("format") == saved_bounds.FORMAT:
+                raise InputError("this file holds proved bounds: their policy is in the .pg file beside it")
+            if "vectors" not in data:
+                raise InputError('expected a controller with "nodes", a "table", "vectors" or a saved solution')
     return _from_vectors(model, path, reading)
 
 
@@ -169,8 +224,9 @@ def _from_vectors(model: POMDP, given: Any, reading: Reading) -> Given:
     labels = {a for sheet in sheets for a in sheet.actions or ()}
     if len(labels) == 1 and output.whole is not None and min(labels) < len(model.actions):
         action = model.actions[min(labels)]
-        return Given(_always(model, action).policy, f"vectors, all for {action}")
+        return Given(_always(model, action).policy, f"vectors, all for {action}", is_vectors=True)
 
     from exactpomdp.solvers.evaluation.greedy import Greedy
 
-    return Given(Greedy(model, sheets), Greedy.noun if labels else "vectors followed by one step of look-ahead")
+    noun = Greedy.noun if labels else "vectors followed by one step of look-ahead"
+    return Given(Greedy(model, sheets), noun, is_vectors=True)

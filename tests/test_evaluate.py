@@ -1,8 +1,10 @@
 """`evaluate` and `simulate`, against closed forms and a twin that sums over every history."""
 
+import itertools
 import json
 import random
 from fractions import Fraction as F
+from functools import partial
 from types import SimpleNamespace
 
 import numpy as np
@@ -93,7 +95,7 @@ def controller_twin(model, nodes):
 
 
 def bounds_of(model, policy, horizon=None):
-    return worth(Stakes.of(model, horizon), read_policy(model, policy, Reading(horizon)).policy, None).bounds
+    return worth(Stakes.of(model, horizon), read_policy(model, policy, Reading(horizon)).policy)
 
 
 @pytest.mark.parametrize(
@@ -195,7 +197,7 @@ def test_every_way_to_a_graphs_value_agrees(seed, monkeypatch):
 @pytest.mark.parametrize("horizon", [1, 7, 400, 10**9])
 def test_steps_in_floats_hold_the_geometric_sum(horizon):
     equation = chain.Equation(1, [0], [2], 3, False)  # x = 1/3 + 2/3 x
-    ((lower, upper),) = stepped([equation], horizon, ep.rational.Bounds(F(0), F(1)), F(2, 3))
+    ((lower, upper),) = stepped([equation], horizon, F(2, 3))
     least, most = 1 - F(2, 3) ** min(horizon, 500), 1 - F(2, 3) ** horizon if horizon < 500 else 1
     assert lower <= least <= most <= upper <= lower + F(1, 10**13)
 
@@ -281,6 +283,8 @@ def test_trees_and_finite_solutions():
     solution = ep.solve(ep.examples.tiger(), 3)
     for policy in solution, solution.tree(), solution.policy():
         assert ep.evaluate(solution.model, policy, 3).value == F(68, 25)
+        assert len(ep.simulate(solution.model, policy, steps=3, seed=0).steps) == 3
+    assert bounds_of(corridor(), ep.solve(corridor(), 2).tree(), 2) == (F(7, 10), F(7, 10))
 
 
 @pytest.mark.parametrize(
@@ -290,18 +294,147 @@ def test_trees_and_finite_solutions():
         ({None: "listen", "hear-left": "listen"}, "says nothing of observation hear-right"),
         ({"*": {"listen": 0.5}}, "sum to 1"),
         ({"*": "jump"}, "unknown action"),
-        (lambda belief: random.choice(TIGER.actions), "two answers"),
+        (lambda belief: random.choice(TIGER.actions[1 : len(belief) + 1]), "two answers"),
         (lambda belief: belief.tolist(), "2 probabilities for 3 actions"),
         ({"nodes": {"a": {"action": "listen", "nxt": "a"}}}, 'expected "action"'),
         ({"nodes": {"a": {"action": "listen", "next": "b"}}}, "unknown node"),
         ({"nodes": {"a": {"action": "listen", "next": "a"}}, "version": 2}, "version 2 is unknown"),
         (7, "expected a policy"),
+        ("lisen", "neither a file nor an action"),
+        ({"nodes": {n: {"action": "listen", "next": [0, 1]} for n in (0, 1)}, "start": 0}, "not the list"),
+        ({"nodes": {"a": {"action": True, "next": "a"}}}, "not True"),
+        ({"nodes": {"a": {"action": 0, "next": "a"}}, "start_by_sight": {"x": "a"}}, "unknown first sight"),
+        ({None: "listen", 0: "listen", "hear-left": "open-right", 1: "listen"}, "hear-left is listed twice"),
+        (np.zeros(5, int), "an entry for each of the 2 observations, and then 1 for the first step"),
     ],
 )
 def test_bad_policies_are_named(policy, cause):
     random.seed(0)
     with pytest.raises(ep.InputError, match=cause):
         ep.evaluate(TIGER, policy)
+
+
+class Patient:
+    """It listens a thousand times."""
+
+    def __init__(self):
+        self.calls = 0
+
+    def act(self, belief, patience=1000):
+        self.calls += 1
+        return "open-left" if self.calls > patience else "listen"
+
+    __call__ = act
+
+
+def test_a_function_that_keeps_state_gets_no_value():
+    calls = itertools.count()
+    blind = lambda belief: int(next(calls) > 1000), lambda *given: int(next(calls) > 1000)
+    for function in *blind, Patient(), Patient().act, partial(Patient.act, Patient()):
+        with pytest.raises(ep.InputError, match="may keep state"):
+            bounds_of(TIGER, function)
+
+    steps = itertools.count()
+    with pytest.raises(ep.InputError, match="two answers"):
+        bounds_of(TIGER, lambda belief: "listen" if next(steps) < 2 * belief.sum() else "open-left", 3)
+    # One run asks each question once, so there it may keep what it likes.
+    run = ep.simulate(TIGER, partial(Patient().act, patience=2), steps=3, seed=0)
+    assert [step.action for step in run.steps] == ["listen", "listen", "open-left"]
+    assert bounds_of(TIGER, partial(lambda action, belief: action, "listen")) == (-20, -20)
+
+
+def test_a_policy_that_changes_in_place_is_refused():
+    class InPlace:
+        action = "listen"
+
+        def after(self, observation):
+            self.heard = observation
+            return self
+
+    with pytest.raises(ep.InputError, match="must return a new policy"):
+        bounds_of(TIGER, InPlace(), 3)
+
+
+def test_arrays_are_tables_in_the_order_of_the_gymnasium_environment():
+    expected = bounds_of(TIGER, {"hear-left": "open-right", "hear-right": "open-left", None: "listen"}, 2)
+    assert expected == (F(-287, 40),) * 2
+    for table in np.array([2, 1, 0]), np.eye(3, dtype=np.float32)[[2, 1, 0]], ["open-right", "open-left", "listen"]:
+        assert bounds_of(TIGER, table, 2) == expected
+
+
+def numbered():
+    """Its actions' names count from 1."""
+    return ep.POMDP(
+        states=2,
+        actions=["1", "2"],
+        observations=["x", "y"],
+        transition="identity",
+        observation="identity",
+        reward=[[1, 0], [0, 2]],
+        discount="1/2",
+        seen={0: "near", 1: "far"},
+    )
+
+
+def test_a_table_may_have_entries_for_what_is_seen_only_at_the_start():
+    for table in np.array([0, 1, 1, 1]), {"x": "1", "y": "2", "near": "2", "far": "2"}:
+        assert bounds_of(numbered(), table) == (F(5, 2), F(5, 2))
+
+
+def test_what_could_be_read_in_two_ways_is_refused(tmp_path):
+    with pytest.raises(ep.InputError, match="a name or an index"):
+        bounds_of(numbered(), {"*": 1})
+    with pytest.raises(ep.InputError, match="a table by observation or vectors"):
+        bounds_of(numbered(), np.eye(2))
+    with pytest.raises(ep.InputError, match="only for vectors"):
+        ep.evaluate(TIGER, "listen", look_ahead=True)
+    (tmp_path / "twice.json").write_text('{"table": {"*": "listen", "*": "open-left"}}')
+    with pytest.raises(ep.FormatError, match="used twice"):
+        bounds_of(TIGER, tmp_path / "twice.json")
+
+
+def test_a_discount_very_near_1_has_true_bounds():
+    model = ep.examples.tiger(discount=1 - F(1, 10**40))
+    assert Stakes.of(model, None).extreme(+1, range(3))[0] >= 10**41
+
+
+def test_a_solution_for_another_model_starts_where_it_would():
+    solution = ep.solve(TIGER)
+    unkind = TIGER.with_discount(0)
+    assert bounds_of(unkind.with_start(["19/20", "1/20"]), solution) == (-1, -1)
+
+
+def test_a_simulation_breaks_ties_as_the_policy_does():
+    model = ep.POMDP(
+        states=3,
+        actions=2,
+        observations=1,
+        transition="identity",
+        observation="uniform",
+        reward=[[0] * 3, [1] * 3],
+        discount=1,
+        start=["3/10", "1/10", "3/5"],
+    )
+    for vectors in [([0, 3, 0], 0), ([1, 0, 0], 1)], [([1, 0, 0], 0), ([0, 3, 0], 1)], [([0, 0, 1], 0), ([1, 3, 0], 1)]:
+        tracker = read_policy(model, vectors, Reading(1)).policy
+        assert simulation.Simulation(Stakes.of(model, 1), tracker, seed=0)._returns(2).tolist() == [[0, 0]] * 2
+
+
+def test_an_estimate_counts_a_total_that_is_bounded_on_one_side_only():
+    stakes = Stakes.of(corridor(cost=True), None)
+    tracker = read_policy(stakes.model, lambda belief: "crawl" if belief.sum() else None, Reading()).policy
+    least, most = simulation.Simulation(stakes, tracker, seed=0)._returns(1)[0]
+    assert least == most and abs(most + 4) < 1e-12
+
+
+def test_an_interrupt_keeps_what_is_proved():
+    def interrupt(message):
+        if message == "bounding the optimum":
+            raise KeyboardInterrupt
+
+    with pytest.raises(ep.Interrupted) as caught:
+        ep.evaluate(TIGER, "listen", progress=interrupt)
+    assert (caught.value.solution.value, caught.value.solution.optimum) == (-20, (-20, 200))
 
 
 def test_an_action_that_is_not_offered_is_refused():

@@ -1,5 +1,7 @@
 """Our JSON for controllers and memoryless tables. docs/evaluating.md defines it."""
 
+import json
+from collections import Counter
 from typing import Any
 
 from exactpomdp.errors import InputError
@@ -16,16 +18,27 @@ def is_controller(data: Any) -> bool:
     """People type these by hand, so the format and the version may be left out."""
     if not isinstance(data, dict):
         return False
-    return (
-        data["format"] == FORMAT if "format" in data else "vectors" not in data and not data.keys().isdisjoint(_FIELDS)
-    )
+    if "format" in data:
+        return bool(data["format"] == FORMAT)
+    return "vectors" not in data and not data.keys().isdisjoint(_FIELDS)
+
+
+def refuse_repeated_keys(text: str) -> None:
+    """In valid JSON. A parser keeps only the last of them, which would silently be another policy."""
+
+    def check(pairs: list[tuple[str, Any]]) -> None:
+        for key, count in Counter(key for key, _ in pairs).items():
+            if count > 1:
+                raise InputError(f"the key {clip(key)} is used twice in one object")
+
+    json.loads(text, object_pairs_hook=check)
 
 
 def decode_controller(data: dict[str, Any], model: POMDP) -> Controller:
     if data.get("version", VERSION) != VERSION:
         raise InputError(f"version {clip(data['version'])} is unknown: this release reads controllers of version 1")
     kind = "table" if "table" in data else "nodes"
-    if unknown := sorted(data.keys() - _FIELDS[kind] - {"format", "version"}):
+    if unknown := sorted(data.keys() - _FIELDS[kind] - {"format", "version"}, key=str):
         raise InputError(f"unknown field {clip(unknown[0])}: the fields are {', '.join(sorted(_FIELDS[kind]))}")
     if not isinstance(data.get(kind), dict):
         raise InputError(f'expected "{kind}" to be an object')

@@ -3,10 +3,13 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
+from functools import partial
+from numbers import Integral
 from typing import Any, NamedTuple, Self
 
 from exactpomdp.errors import InputError
 from exactpomdp.model.names import Names, listing
+from exactpomdp.model.objective import usual_terminal
 from exactpomdp.model.pomdp import POMDP
 from exactpomdp.policy.graph import PlanGraph
 from exactpomdp.policy.tree import PolicyTree
@@ -35,6 +38,41 @@ def read_choice(given: Any, names: Names, find: Callable[[Any], int] | None = No
         shown = listing([brief(p) for p in chances.values()], 6)
         raise InputError(f"the probabilities of the {names.kind}s must be at least 0 and sum to 1, unlike ({shown})")
     return tuple((i, p / total) for i, p in sorted(chances.items()) if p > 0)
+
+
+def _find(names: Names, key: Any) -> int:
+    """A name or an index that someone has typed. Where names are numbers too, the two readings must agree."""
+    if isinstance(key, bool):
+        raise InputError(f"expected the name of one of the {names.kind}s, not {key}")
+    if isinstance(key, Integral) and names.positions.get(str(key), key) != key:
+        raise InputError(f'{names.kind} {key} could be a name or an index: write the name in quotes, as "{key}"')
+    return names.find(key)
+
+
+def _by_index(given: Mapping[Any, Any], names: Names) -> dict[int, Any]:
+    entries = {}
+    for key, entry in given.items():
+        i = _find(names, key)
+        if i in entries:
+            raise InputError(f"{names.kind} {names[i]} is listed twice")
+        entries[i] = entry
+    return entries
+
+
+def _by_observation(given: Mapping[Any, Any], model: POMDP, read: Callable[[Any], Row]) -> dict[int, Row]:
+    """The key "*" covers the observations not listed."""
+    observations, listed = model.observations, dict(given)
+    rows = dict.fromkeys(range(len(observations)), read(listed.pop("*"))) if "*" in listed else {}
+    for o, entry in _by_index(listed, observations).items():
+        try:
+            rows[o] = read(entry)
+        except InputError as error:
+            raise InputError(f"observation {observations[o]}: {error}") from None
+    return rows
+
+
+def _read_actions(model: POMDP, given: Any) -> Row:
+    return read_choice(given, model.actions, partial(_find, model.actions))
 
 
 class Node(NamedTuple):
@@ -71,29 +109,30 @@ class Controller:
         if not isinstance(start_by_sight, Mapping | None):
             raise InputError(f"expected a start for each first sight, not {clip(start_by_sight)}")
         starts = {str(label): self._read_nodes(first) for label, first in (start_by_sight or {}).items()}
+        if unknown := sorted(starts.keys() - {"*", *(model.seen or ())}):
+            sights = listing(list(dict.fromkeys(model.seen))) if model.seen else "none in this model"
+            raise InputError(f"unknown first sight {clip(unknown[0])}: there are {sights}")
         if start is not None or not starts:
             starts["*"] = self._read_nodes(self.names[0] if start is None else start)
         vars(self).update(nodes=tuple(read), starts=starts)
 
     def _read_nodes(self, given: Any) -> Row:
+        if is_sequence(given):  # it could be meant as probabilities, or as a node for each observation
+            raise InputError(f"expected a node's name, or a dict, not the list {clip(given)}")
         # A dict's keys are names even when they are integers.
         return read_choice(given, self.names, lambda key: self.names.find(str(key)))
 
     def _read_links(self, given: Any) -> dict[int, Row]:
-        observations = self.model.observations
-        listed = dict(given) if isinstance(given, Mapping) else {"*": given}
-        others = self._read_nodes(listed.pop("*")) if "*" in listed else None
-        links = {} if others is None else dict.fromkeys(range(len(observations)), others)
-        return links | {observations.find(o): self._read_nodes(nodes) for o, nodes in listed.items()}
+        return _by_observation(given if isinstance(given, Mapping) else {"*": given}, self.model, self._read_nodes)
 
     def _read_node(self, given: Any) -> Node:
         if not isinstance(given, Mapping) or "action" not in given or not given.keys() <= _NODE_FIELDS:
             raise InputError(f'expected "action", with "next" or "next_by_action", not {clip(given)}')
-        actions, by_action = read_choice(given["action"], self.model.actions), given.get("next_by_action", {})
+        actions, by_action = _read_actions(self.model, given["action"]), given.get("next_by_action", {})
         if not isinstance(by_action, Mapping):
             raise InputError(f'"next_by_action" must be a dict by action, not {clip(by_action)}')
         shared = self._read_links(given.get("next", {}))
-        own = {self.model.actions.find(a): self._read_links(links) for a, links in by_action.items()}
+        own = {a: self._read_links(links) for a, links in _by_index(by_action, self.model.actions).items()}
         return Node(actions, {a: shared | own[a] if a in own else shared for a, _ in actions})
 
     @classmethod
@@ -118,41 +157,40 @@ class Controller:
         """A memoryless policy: an action, or probabilities of actions, for the latest observation.
 
         "*" covers the observations not listed. `first`, or the key None, is for the first step. It may be left out if
-        what is seen first is one of the observations, or if every entry is the same.
+        what is seen first has an entry, or if every entry is the same.
         """
-        entries, observations = dict(table), model.observations
+        entries, observations, read = dict(table), model.observations, partial(_read_actions, model)
         first = entries.pop(None, first)
-        others = entries.pop("*", None)
-        given = {} if others is None else dict.fromkeys(range(len(observations)), others)
-        given |= {observations.find(o): entry for o, entry in entries.items()}
-        choices = {}
-        for o, entry in given.items():
-            try:
-                choices[o] = read_choice(entry, model.actions)
-            except InputError as error:
-                raise InputError(f"observation {observations[o]}: {error}") from None
+        only_first = [sight for sight in dict.fromkeys(model.seen or ()) if sight not in observations]
+        by_sight = {sight: read(entries.pop(sight)) for sight in only_first if sight in entries}
+        choices = _by_observation(entries, model, read)
+        by_name = {observations[o]: row for o, row in choices.items()}
 
+        def first_choice(sight: str) -> Row:
+            if sight in by_sight:
+                return by_sight[sight]
+            if first is not None:
+                return read(first)
+            if sight in by_name:
+                return by_name[sight]
+            if len(set(choices.values())) == 1:
+                return next(iter(choices.values()))
+            cause = f"{sight} is seen" if sight else "nothing is observed"
+            raise InputError(f'{cause} before the first step: give its action as "first", or under None')
+
+        firsts = {sight: first_choice(sight) for sight in model.parts(model.sparse_belief())}
         links = {o: ((n, ONE),) for n, o in enumerate(choices)}
-        starts = {}
-        for label, part in model.parts(model.sparse_belief()).items():
-            sight = (model.specification.seen or [label] * len(model.states))[part.states[0]]
-            if first is None and observations.positions.get(sight) in links:
-                starts[label] = links[observations.positions[sight]]
-            elif first is None and len(set(choices.values())) == 1:
-                starts[label] = ((0, ONE),)
-            elif first is None:
-                raise InputError('nothing is observed before the first step: give its action as "first", or under None')
-            else:
-                starts[label] = ((len(choices), ONE),)
-        rows = [*choices.values(), *([] if first is None else [read_choice(first, model.actions)])]
-        names = Names([f"after {observations[o]}" for o in choices] + ["first"] * (first is not None), "node")
-        return cls._of(model, names, [Node(row, {a: links for a, _ in row}) for row in rows], starts)
+        starts = {sight: ((n, ONE),) for n, sight in enumerate(firsts, len(choices))}
+        names = [f"after {name}" for name in by_name] + [f"first {sight}".strip() for sight in firsts]
+        nodes = [Node(row, {a: links for a, _ in row}) for row in (*choices.values(), *firsts.values())]
+        return cls._of(model, Names(names, "node"), nodes, starts)
 
     @classmethod
     def from_tree(cls, model: POMDP, tree: PolicyTree) -> Self:
         """It can be run for as many steps as the tree has."""
         trees = tree.nodes()
-        if any(own.terminal is not None and any(own.terminal) for own in trees) or tree.action is None:
+        usual = usual_terminal(model)
+        if tree.action is None or any(own.terminal and any(own.terminal) and own.terminal != usual for own in trees):
             raise InputError("a tree with terminal values, or with no action, is no policy to run: use its value()")
         acting = [own for own in reversed(trees) if own.action is not None]
         sure = {id(own): ((n, ONE),) for n, own in enumerate(acting)}
@@ -177,12 +215,10 @@ class Controller:
             raise InputError(f"the controller has no start for the first sight {sight}")
         return self.starts.get(sight) or self.starts["*"]
 
-    def next_nodes(self, n: int, a: int, o: int) -> Row:
-        if o not in self.nodes[n].links[a]:
-            action, observation = self.model.actions[a], self.model.observations[o]
-            fault = f"the policy says nothing of observation {observation}, which can follow {action}"
-            raise InputError(f"{fault} (node {self.names[n]})")
-        return self.nodes[n].links[a][o]
+    def missing_link(self, n: int, a: int, o: int) -> InputError:
+        action, observation = self.model.actions[a], self.model.observations[o]
+        fault = f"the policy says nothing of observation {observation}, which can follow {action}"
+        return InputError(f"{fault} (node {self.names[n]})")
 
     def __len__(self) -> int:
         return len(self.nodes)

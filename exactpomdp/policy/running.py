@@ -104,16 +104,16 @@ class Episode(NamedTuple):
     discounted_return: Fraction
 
 
-class _Sampler:
-    def __init__(self, seed: int) -> None:
+class Sampler:
+    def __init__(self, seed: int | str) -> None:
         self._generator = random.Random(seed)
-        self._totals: dict[int, list[int]] = {}
+        self._totals: dict[int, tuple[Row, list[int]]] = {}  # each row is kept, so that its id stays its own
 
     def draw(self, row: Row) -> int:
-        """An index of the row, with exactly its probability. The row must outlive the sampler."""
+        """An index of the row, with exactly its probability."""
         if id(row) not in self._totals:
-            self._totals[id(row)] = list(accumulate(Belief.from_row(row).weights))
-        totals = self._totals[id(row)]
+            self._totals[id(row)] = row, list(accumulate(Belief.from_row(row).weights))
+        _, totals = self._totals[id(row)]
         return row[bisect_right(totals, self._generator.randrange(totals[-1]))][0]
 
 
@@ -134,7 +134,7 @@ def discounted_sum(rewards: Sequence[Fraction], discount: Fraction) -> Fraction:
 
 def simulate(model: POMDP, policy: Policy | FirstSight, *, steps: int, seed: int, belief: Any = None) -> Episode:
     """One run. `evaluating.simulate` is its public door."""
-    sampler = _Sampler(seed)
+    sampler = Sampler(seed)
     start = tuple(model.sparse_belief(belief).items())
     s = sampler.draw(start)
     if isinstance(policy, FirstSight):

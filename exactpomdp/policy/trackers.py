@@ -1,21 +1,26 @@
 """Policies that act on the belief or on the whole history, and so have no finite graph."""
 
-import dis
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable
 from fractions import Fraction
-from types import FunctionType
 from typing import Any, ClassVar
 
 from exactpomdp.errors import InputError
 from exactpomdp.model.belief import Belief
 from exactpomdp.model.pomdp import POMDP
+from exactpomdp.policy import inspecting
 from exactpomdp.policy.controller import read_choice
 from exactpomdp.policy.running import BeliefPolicy, FirstSight, Policy
-from exactpomdp.rational import ONE, Row
+from exactpomdp.rational import ONE, Row, clip
 
-_CHECKED_CALLS = 20
-_LOOKING_AROUND = frozenset(["locals", "vars", "eval", "exec", "f_locals"])  # they read an argument without naming it
+_ONE_ANSWER = (
+    "To act at random, return the actions' probabilities. To count steps or remember, take the history. "
+    "exactpomdp.testing.statistical judges planners that sample"
+)
+
+
+def two_answers() -> InputError:
+    return InputError(f"the policy gave two answers to one question. {_ONE_ANSWER}")
 
 
 class Tracker(ABC):
@@ -47,34 +52,27 @@ class Tracker(ABC):
 class Function(Tracker):
     def __init__(self, model: POMDP, function: Callable[[Any], Any]) -> None:
         super().__init__(model)
-        self._function, self._calls = function, 0
+        self._function = function
 
     def constant_choice(self) -> Row | None:
         """Its one answer, if its code never reads its argument. It is then a controller, which has an exact value."""
-        code = self._function.__code__ if isinstance(self._function, FunctionType) else None
-        if code is None or code.co_argcount == 0 or not _LOOKING_AROUND.isdisjoint(code.co_names):
+        if not inspecting.ignores_argument(self._function):
             return None
-        for instruction in dis.get_instructions(code):
-            operands = instruction.argval if isinstance(instruction.argval, tuple) else (instruction.argval,)
-            if instruction.opcode not in dis.hasconst and code.co_varnames[0] in operands:
-                return None
-        choices = {self.ask(tuple, lambda: "to one question") for _ in range(_CHECKED_CALLS)}
-        return choices.pop() if len(choices) == 1 else None
+        choice = self.ask((), lambda: "at the start")
+        if inspecting.may_keep_state(self._function):
+            # No number of equal answers would show that the next is the same.
+            raise InputError(
+                "the function never reads its argument, but it calls or changes something, so it may keep state. "
+                f'If its answer is always the same, give {{"*": answer}} instead. {_ONE_ANSWER}'
+            )
+        return choice
 
-    def ask(self, argument: Callable[[], Any], where: Callable[[], str]) -> Row:
-        """A function that draws at random has no exact value to find, so the first few answers are asked for twice."""
-        self._calls += 1
-        answers = [self._function(argument()) for _ in range(1 + (self._calls <= _CHECKED_CALLS))]
+    def ask(self, argument: Any, where: Callable[[], str]) -> Row:
+        answer = self._function(argument)
         try:
-            choices = {read_choice(answer, self.model.actions) for answer in answers}
+            return read_choice(answer, self.model.actions)
         except InputError as error:
             raise InputError(f"the policy's answer {where()}: {error}") from None
-        if len(choices) > 1:
-            raise InputError(
-                f"the policy gave two answers {where()}: to act at random, return the actions' probabilities. "
-                "exactpomdp.testing.statistical judges planners that sample"
-            )
-        return choices.pop()
 
 
 class BeliefFunction(Function):
@@ -94,7 +92,7 @@ class BeliefFunction(Function):
         def where() -> str:
             return "at the belief " + self.model.describe([Fraction(f"{p:.6g}") for p in probabilities])
 
-        return self.ask(lambda: np.array(probabilities), where)
+        return self.ask(np.array(probabilities), where)
 
 
 class HistoryFunction(Function):
@@ -110,21 +108,28 @@ class HistoryFunction(Function):
         return *memory, (self.model.actions[a], self.model.observations[o])
 
     def choose(self, memory: tuple[Any, ...], belief: Belief | None) -> Row:
-        return self.ask(lambda: memory, lambda: f"after {len(memory)} steps")
+        return self.ask(memory, lambda: f"after {len(memory)} steps")
 
 
 class _Place:
-    """A `Policy` as a memory. Of one that tracks the belief, only that belief and its count of steps matter."""
+    """A `Policy` as a memory. Of one that tracks the belief, only its rule, belief and count of steps matter."""
 
     def __init__(self, policy: Policy, counts_steps: bool) -> None:
         self.policy = policy
-        self._key = (policy.tracked, policy.steps * counts_steps) if isinstance(policy, BeliefPolicy) else id(self)
+        self._key: Hashable = id(self)
+        if isinstance(policy, BeliefPolicy):
+            self._key = id(policy.choose), policy.tracked, policy.steps if counts_steps else 0
 
     def __hash__(self) -> int:
         return hash(self._key)
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, _Place) and self._key == other._key
+
+
+def _contents(policy: Policy) -> str:
+    """Enough to tell that a user's own policy was changed in place."""
+    return "" if isinstance(policy, BeliefPolicy) else repr((policy.action, getattr(policy, "__dict__", None)))
 
 
 class Running(Tracker):
@@ -142,7 +147,14 @@ class Running(Tracker):
         return _Place(self._policy.after(sight or "") if is_waiting else self._policy, self._counts_steps)
 
     def next_memory(self, memory: _Place, a: int, o: int) -> _Place:
-        return _Place(memory.policy.after(self.model.observations[o]), self._counts_steps)
+        policy = memory.policy
+        before = _contents(policy)
+        later = policy.after(self.model.observations[o])
+        if not hasattr(later, "after"):
+            raise InputError(f"after() must return the policy for the next step, not {clip(later)}")
+        if later is policy and _contents(policy) != before:
+            raise InputError("after() must return a new policy and leave the old one as it was, since runs branch")
+        return _Place(later, self._counts_steps)
 
     def choose(self, memory: _Place, belief: Belief | None) -> Row:
         return ((self.model.actions.find(memory.policy.action), ONE),)

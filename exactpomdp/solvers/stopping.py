@@ -5,6 +5,7 @@ from typing import Any, TypeAlias, TypeVar
 
 from exactpomdp import clock
 from exactpomdp.errors import LimitError, TimeLimitError
+from exactpomdp.values.evaluation import Evaluation
 from exactpomdp.values.mdp_solution import MDPSolution
 from exactpomdp.values.proved_bounds import ProvedBounds
 from exactpomdp.values.solutions import FiniteSolution, InfiniteSolution
@@ -15,9 +16,9 @@ Result = TypeVar("Result", bound=AnySolution)
 
 
 class Interrupted(KeyboardInterrupt):
-    """Ctrl-C during `solve` or `bounds`. `solution` holds what was finished."""
+    """Ctrl-C during `solve`, `bounds` or `evaluate`. `solution` holds what was finished."""
 
-    def __init__(self, solution: AnySolution | ProvedBounds) -> None:
+    def __init__(self, solution: AnySolution | ProvedBounds | Evaluation) -> None:
         super().__init__()
         self.solution: Any = solution  # of the type that the interrupted call returns
 

@@ -28,7 +28,7 @@ def with_whole_loss(report: Report, reference: Reference, function: Callable[[An
         return report
     try:
         with clock.time_limit(min(_SECONDS, clock.remaining() / 4)):
-            bounds = worth(Stakes.of(model, objective.horizon), BeliefFunction(model, function), seed=None).bounds
+            bounds = worth(Stakes.of(model, objective.horizon), BeliefFunction(model, function))
     except Exception as error:  # the function is asked at new beliefs, and its failing there must not lose the verdict
         cause = str(error) if isinstance(error, ExactPOMDPError) else f"it raised {clip(repr(error), 100)}"
         return replace(report, notes=(*report.notes, f"Its policy was not evaluated: {cause}."))

@@ -127,10 +127,10 @@ def _rounded(chain: Chain) -> list[Bounds]:
     ]
 
 
-def for_steps(chain: Chain, horizon: int, anything: Bounds, discount: Fraction) -> list[Bounds]:
-    """The same step so many times, from 0. `anything` holds every value, for any number of steps up to the horizon."""
+def for_steps(chain: Chain, horizon: int, contraction: Fraction) -> list[Bounds]:
+    """The same step so many times, from 0. No row's mass is above `contraction`."""
     scale = lcm(*{equation.scale for equation in chain})
-    if _entry_count(chain) * horizon * (200 + horizon * scale.bit_length() / 8) <= _MOST_EXACT_WORK:
+    if _entry_count(chain) * horizon * (200 + horizon * scale.bit_length() // 8) <= _MOST_EXACT_WORK:
         with suppress(LimitError), clock.time_limit(clock.remaining() / 2), clock.grace(0.2):
             x, unit = [0] * len(chain), 1
             for _ in range(horizon):
@@ -140,7 +140,7 @@ def for_steps(chain: Chain, horizon: int, anything: Bounds, discount: Fraction) 
             return [Bounds.exactly(Fraction(value, unit)) for value in clock.timely(x)]
     from exactpomdp.solvers.evaluation.matrices import stepped
 
-    return stepped(chain, horizon, anything, discount)
+    return stepped(chain, horizon, contraction)
 
 
 def weighted(terms: Sequence[tuple[Fraction, Bounds]]) -> Bounds:

@@ -15,6 +15,13 @@ from exactpomdp.values.lookahead import look_ahead
 from exactpomdp.values.sheets import Sheet
 
 _NOISE = 1e-9  # of the largest entry: floats only shortlist the vectors, and exact arithmetic decides among those
+_TIE = 1e-14  # in the same unit: in a simulation, closer values than this are taken to be equal
+
+
+def first_best(values: Floats) -> Ints:
+    """For each row. Rounding must not break a tie, or the runs would follow another policy."""
+    best: Ints = (values >= values.max(axis=1, keepdims=True) - _TIE).argmax(axis=1)
+    return best
 
 
 class Greedy(Tracker):
@@ -75,9 +82,9 @@ class Greedy(Tracker):
             )
             if len(rows) and len(options):
                 products = own[rows] @ (matrix if is_allowed is None else matrix[options]).T
-                picks = products.argmax(axis=1)
+                picks = first_best(products)
                 found = products[np.arange(len(rows)), picks]
-                is_better = found > values[rows]
+                is_better = found > values[rows] + _TIE
                 best[rows[is_better]], values[rows[is_better]] = first + options[picks[is_better]], found[is_better]
         return best
 

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 
 _FORGOTTEN = 45  # after this many multiples of the effective horizon, the rest counts for less than 1e-19
 _UNDERFLOW = 1e-290
+_LARGEST = 1e24  # an entry that underflows, times a value below this, errs by far less than _UNDERFLOW
 
 
 def largest_reward(chain: Sequence["Equation"]) -> Fraction:
@@ -36,20 +37,23 @@ def matrix_of(chain: Sequence["Equation"]) -> Matrix:
     return sparse.csr_array((entries, columns, ends), (len(chain),) * 2)
 
 
-def stepped(chain: Sequence["Equation"], horizon: int, anything: Bounds, discount: Fraction) -> list[Bounds]:
-    """Steps that the discount makes negligible are left out, and `anything` stands for them."""
+def stepped(chain: Sequence["Equation"], horizon: int, contraction: Fraction) -> list[Bounds]:
+    """No row's mass is above `contraction`. Steps that it makes negligible are left out."""
     unit, moves = largest_reward(chain), matrix_of(chain)
     top, bottom = unit.as_integer_ratio()
     rewards = np.array([own.reward * bottom / (own.scale * top) for own in chain])[:, np.newaxis]
-    shrinking = -log1p(-min(float(1 - discount), 0.5))
-    steps = horizon if shrinking * horizon <= _FORGOTTEN else ceil(_FORGOTTEN / shrinking)
-    outward, errors = np.array([-1.0, 1.0]), (np.diff(moves.indptr)[:, np.newaxis] + 4) * 2.0**-52
-    x = np.zeros((len(chain), 2))
-    if steps < horizon:
-        x += outward * (float(min(anything.absolute().upper / unit, Fraction(2**400))) * 2 + 1)
+    errors = (np.diff(moves.indptr)[:, np.newaxis] + 4) * 2.0**-52
+    outward = np.array([-1.0, 1.0])
+
+    steps, x = horizon, np.zeros((len(chain), 2))
+    leak = min(float(1 - contraction), 0.5)
+    if leak > 4 / _LARGEST and horizon > (needed := ceil(_FORGOTTEN / -log1p(-leak))):
+        # In these units, no number of steps earns more than 1 / leak. The factor covers its rounding.
+        steps, x = needed, x + outward * 2 / leak
     for _ in range(steps):
         checkpoint()
-        x = rewards + moves @ x + outward * (errors * (np.abs(rewards) + moves @ np.abs(x)) + _UNDERFLOW)
-    if not np.all(np.abs(x) < 1e30) or (steps < horizon and anything.absolute().upper / unit > 2**400):
-        raise LimitError("the policy's value is too large to be bounded in floats")
+        sizes = np.abs(rewards) + moves @ np.abs(x)
+        x = rewards + moves @ x + outward * (errors * sizes + _UNDERFLOW)
+        if not np.abs(x).max() < _LARGEST:
+            raise LimitError("the policy's value is too large to be bounded in floats")
     return [Bounds(Fraction(lower) * unit, Fraction(upper) * unit) for lower, upper in timely(x.tolist())]

@@ -16,7 +16,7 @@ from exactpomdp.model.dynamics import Dynamics
 from exactpomdp.policy.controller import Controller
 from exactpomdp.policy.evaluation import by_node
 from exactpomdp.policy.plan import Plan
-from exactpomdp.rational import ONE, ZERO, Bounds, Row
+from exactpomdp.rational import ONE, Bounds, Row
 from exactpomdp.solvers.evaluation import chain
 from exactpomdp.solvers.evaluation.chain import Equation
 from exactpomdp.solvers.evaluation.stakes import Stakes
@@ -61,19 +61,24 @@ class _Pairs:
     def _equation(self, n: int, s: int, is_last: bool) -> Equation:
         """A pair that is first met on the last step needs no successors."""
         dynamics, live, numbers = self._stakes.dynamics, self._stakes.live, self.numbers
-        (options, scale), reward, weights, can_end = self._whole(n), 0, dict[int, int](), False
+        options, scale = self._whole(n)
+        reward, weights, can_end = 0, dict[int, int](), False
         for a, chance, links in options:
             self._stakes.model.require_offered(a, [s])
             reward += chance * dynamics.rewards[a][s]
-            for o, t, weight in () if is_last or dynamics.gain == 0 else dynamics.outcomes[a][s]:
+            if is_last or dynamics.gain == 0:
+                continue
+            for o, t, weight in dynamics.outcomes[a][s]:
                 if t not in live:
                     can_end = True
                     continue
-                for m, share in links.get(o) or self._controller.next_nodes(n, a, o):
+                if o not in links:
+                    raise self._controller.missing_link(n, a, o)
+                for m, share in links[o]:
                     j = numbers.setdefault((m, t), len(numbers))
                     if j == len(self._pairs):
                         self._pairs.append((m, t))
-                    weights[j] = weights.get(j, 0) + int(share) * weight * dynamics.gain
+                    weights[j] = weights.get(j, 0) + share * weight * dynamics.gain
         reward *= dynamics.growth // dynamics.reward_scale
         return Equation(reward, list(weights), list(weights.values()), scale * dynamics.growth, can_end)
 
@@ -92,10 +97,9 @@ class _Pairs:
 
 def _values(stakes: Stakes, equations: chain.Chain) -> list[Bounds]:
     if stakes.horizon is not None:
-        contraction = stakes.dynamics.contraction
-        size = stakes.reward_unit / (1 - contraction) if contraction < 1 else ZERO
-        return chain.for_steps(equations, stakes.horizon, Bounds(-size, size), min(contraction, ONE))
-    return chain.for_ever(equations, chain.settled_by_loops(equations, stakes.must_arrive) if stakes.is_total else {})
+        return chain.for_steps(equations, stakes.horizon, stakes.dynamics.contraction)
+    settled = chain.settled_by_loops(equations, stakes.must_arrive) if stakes.is_total else {}
+    return chain.for_ever(equations, settled)
 
 
 def by_first_node(stakes: Stakes, controller: Controller) -> dict[str, list[tuple[Row, Bounds]]]:

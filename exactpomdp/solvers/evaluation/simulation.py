@@ -10,7 +10,7 @@ from contextlib import suppress
 from fractions import Fraction
 from functools import cached_property
 from itertools import compress
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -21,9 +21,9 @@ from exactpomdp.model.belief import Belief
 from exactpomdp.model.rewards import Table
 from exactpomdp.policy.trackers import BeliefFunction, Tracker
 from exactpomdp.rational import is_infinite
-from exactpomdp.solvers.evaluation.greedy import Greedy
+from exactpomdp.solvers.evaluation.greedy import Greedy, first_best
 from exactpomdp.solvers.evaluation.stakes import Stakes
-from exactpomdp.solvers.undiscounted.floats import Floats, Ints, Matrix
+from exactpomdp.solvers.undiscounted.floats import Flags, Floats, Ints, Matrix
 from exactpomdp.values.evaluation import Estimate
 
 _CONFIDENCE, _DEVIATIONS = 0.95, 1.96
@@ -73,6 +73,19 @@ def as_row(belief: Belief, size: int) -> Floats:
     return row
 
 
+class _Runs(NamedTuple):
+    """Those of one batch that are still going."""
+
+    numbers: Ints
+    beliefs: Floats
+    weights: Floats  # the discount so far, times the mass of the rows, which as written may not be 1
+    memories: list[Any]
+
+    def only(self, is_kept: Flags) -> "_Runs":
+        memories = list(compress(self.memories, is_kept))
+        return _Runs(self.numbers[is_kept], self.beliefs[is_kept], self.weights[is_kept], memories)
+
+
 class Simulation:
     """For vectors, `witnesses` adds up the discounted beliefs at which each was the best."""
 
@@ -87,7 +100,7 @@ class Simulation:
         with clock.time_limit(clock.remaining() / 4):
             sides = [self.stakes.extreme(sign, self.tracker.actions) for sign in (-1, 1)]
         unit = self.stakes.reward_unit
-        return np.array([[x * 1e300 if is_infinite(x) else float(x / unit) for x in side] for side in sides]).T
+        return np.array([[x if is_infinite(x) else float(x / unit) for x in side] for side in sides]).T
 
     def _draw(self, weights: Floats) -> Ints:
         """A column for each row."""
@@ -98,18 +111,19 @@ class Simulation:
 
     def _look_ahead(self, greedy: Greedy, beliefs: Floats) -> Ints:
         floats, vectors = self.floats, greedy.sheets[0].vectors
-        # The vectors are for the model's own rewards, which for a chance goal are 0.
         size = max(abs(x) for vector in vectors for x in vector) or Fraction(1)
-        weight = 0.0 if self.stakes.model.has_chance_goal else float(self.stakes.reward_unit / size)
-        q_values = weight * beliefs @ floats.rewards.T
+        unit = max(size, self.stakes.reward_unit)
+        # The vectors are for the model's own rewards, which for a chance goal are 0.
+        now = 0.0 if self.stakes.model.has_chance_goal else float(self.stakes.reward_unit / unit)
+        discount = float(self.stakes.model.discount * size / unit)
+        q_values = now * beliefs @ floats.rewards.T
         for a, moves in enumerate(floats.moves):
             predicted = beliefs @ moves
             for o in np.flatnonzero((predicted @ floats.sights[a]).any(axis=0)):
                 clock.checkpoint()
                 later = floats.observed(predicted, a, np.array([o])) @ greedy.matrices[0].T
-                q_values[:, a] += float(self.stakes.model.discount) * later.max(axis=1)
-        actions: Ints = np.where(beliefs @ floats.is_barred.T > 0, -np.inf, q_values).argmax(axis=1)
-        return actions
+                q_values[:, a] += discount * later.max(axis=1)
+        return first_best(np.where(beliefs @ floats.is_barred.T > 0, -np.inf, q_values))
 
     def _witness(self, vectors: Ints, beliefs: Floats, weight: float) -> None:
         if len(self.witnesses) * beliefs.shape[1] < 20 * _CELLS:
@@ -142,46 +156,59 @@ class Simulation:
             own[[a for a, _ in choice]] = [float(p) for _, p in choice]
         return self._draw(chances)
 
+    def _started(self, count: int) -> _Runs:
+        parts, size = list(self.stakes.parts.items()), len(self.floats.is_live)
+        masses = [float(part.mass) for _, part in parts]
+        drawn = [parts[k] for k in self._draw(np.tile(masses, (count, 1)))]
+        beliefs = np.array([as_row(part, size) for _, part in drawn])
+        memories = [self.tracker.first_memory(label if len(parts) > 1 else None) for label, _ in drawn]
+        return _Runs(np.arange(count), beliefs, np.full(count, sum(masses)), memories)
+
+    def _step(self, runs: _Runs, is_last: bool) -> Floats:
+        """Move every run on by one step, and return what each earns in it."""
+        floats, model, beliefs = self.floats, self.stakes.model, runs.beliefs
+        actions = self._actions(beliefs, runs.memories, float(runs.weights.max()))
+        earned, observations = np.empty(len(actions)), np.empty(len(actions), np.int64)
+        for a in np.unique(actions).tolist():
+            own = np.flatnonzero(actions == a)
+            before = beliefs[own]
+            model.require_offered(a, np.flatnonzero(before.any(axis=0) & floats.is_live).tolist())
+            earned[own] = runs.weights[own] * (before @ floats.rewards[a])
+            predicted = (before * ~floats.is_barred[a]) @ floats.moves[a]
+            chances = predicted @ floats.sights[a]
+            observations[own] = self._draw(chances)
+            after = floats.observed(predicted, a, observations[own])
+            beliefs[own] = after / np.maximum(after.sum(axis=1, keepdims=True), 1e-300)
+            runs.weights[own] *= float(model.discount) * chances.sum(axis=1)
+        if runs.memories[0] is not None and not is_last:
+            runs.memories[:] = map(self.tracker.next_memory, runs.memories, actions.tolist(), observations.tolist())
+        return earned
+
     def _returns(self, count: int) -> Floats:
         """The least and the most that each of so many runs can have earned."""
-        stakes, floats, parts = self.stakes, self.floats, list(self.stakes.parts.items())
-        drawn = self._draw(np.tile([float(part.mass) for _, part in parts], (count, 1)))
-        beliefs = np.array([as_row(parts[k][1], len(floats.is_live)) for k in drawn])
-        memories = [self.tracker.first_memory(parts[k][0] if len(parts) > 1 else None) for k in drawn]
-        has_memory = memories[0] is not None
-        returns, runs, weight = np.zeros((count, 2)), np.arange(count), 1.0
+        runs, returns, horizon = self._started(count), np.zeros((count, 2)), self.stakes.horizon
         for step in range(_MOST_STEPS + 1):
             clock.checkpoint()
-            if step == stakes.horizon:
+            if step == horizon:
                 break
-            stops = (weight * (beliefs @ floats.is_live) < _CUT) | (step == _MOST_STEPS)
+            is_too_long = step == _MOST_STEPS
+            stops = (runs.weights * (runs.beliefs @ self.floats.is_live) < _CUT) | is_too_long
             if stops.any():
-                returns[runs[stops]] += weight * self._still_to_come(beliefs[stops], step == _MOST_STEPS)
-                runs, beliefs = runs[~stops], beliefs[~stops]
-                memories = list(compress(memories, ~stops))
-            if len(runs) == 0:
+                stopped, runs = runs.only(stops), runs.only(~stops)
+                later = self._still_to_come(stopped.beliefs, is_too_long)
+                returns[stopped.numbers] += stopped.weights[:, np.newaxis] * later
+            if len(runs.numbers) == 0:
                 break
-            actions, observations = self._actions(beliefs, memories, weight), np.empty(len(runs), np.int64)
-            for a in np.unique(actions).tolist():
-                own = np.flatnonzero(actions == a)
-                stakes.model.require_offered(a, np.flatnonzero(beliefs[own].any(axis=0) & floats.is_live).tolist())
-                returns[runs[own]] += weight * (beliefs[own] @ floats.rewards[a])[:, np.newaxis]
-                beliefs[own] *= ~floats.is_barred[a]
-                predicted = beliefs[own] @ floats.moves[a]
-                observations[own] = self._draw(predicted @ floats.sights[a])
-                after = floats.observed(predicted, a, observations[own])
-                beliefs[own] = after / np.maximum(after.sum(axis=1, keepdims=True), 1e-300)
-            if has_memory and step + 1 != stakes.horizon:
-                memories = list(map(self.tracker.next_memory, memories, actions.tolist(), observations.tolist()))
-            weight *= float(stakes.model.discount)
+            returns[runs.numbers] += self._step(runs, is_last=step + 1 == horizon)[:, np.newaxis]
         return returns
 
     def _still_to_come(self, beliefs: Floats, is_unfinished: bool) -> Floats:
-        """Where no bound is finite, a run that has all but ended is taken to have ended."""
-        is_endless = np.isinf(self._extremes)
-        if is_unfinished and np.any(beliefs @ is_endless):
+        """Where a bound is infinite, a run that has all but ended is taken to earn as near to 0 as it can."""
+        if is_unfinished and np.any(beliefs @ np.isinf(self._extremes)):
             raise LimitError("a run did not end")
-        later: Floats = beliefs @ np.where(is_endless, 0, self._extremes)
+        least, most = self._extremes.T
+        nearest = np.nan_to_num(np.clip(0, least, most), posinf=0, neginf=0)[:, np.newaxis]
+        later: Floats = beliefs @ np.where(np.isinf(self._extremes), nearest, self._extremes)
         return later
 
     def estimate(self) -> Estimate | None:
@@ -193,11 +220,13 @@ class Simulation:
                 began = time.monotonic()
                 returns = np.concatenate([returns, self._returns(count)])
                 # A batch that is cut short is lost, so the last ones are smaller.
-                room = count * clock.remaining() / (time.monotonic() - began) / 2
+                room = count * clock.remaining() / max(time.monotonic() - began, 1e-3) / 2
                 count = int(max(min(4 * count, largest, room), 10))
         if len(returns) < _FEWEST_RUNS:
             return None
-        (least, most), margin = returns.mean(axis=0), _margin(returns)
+        least, most = returns.mean(axis=0)
+        # Runs that all agree still share their rounding, and what was cut off where no bound is finite.
+        margin = _margin(returns) + _CUT * max(abs(least), abs(most))
         ends = [(least + most) / 2, least - margin, most + margin]
         mean, lower, upper = (Fraction(end) * self.stakes.reward_unit + self.stakes.won_already for end in ends)
         return Estimate(mean, lower, upper, _CONFIDENCE, len(returns))

@@ -63,29 +63,38 @@ class Stakes:
         values = self._best_totals(sign, options) if self.is_total else self._best_sums(sign, options)
         return [sign * value for value in values]
 
+    def _most_steps(self) -> Fraction:
+        """No less than the sum of the discounted mass over all steps."""
+        contraction, horizon = self.dynamics.contraction, self.horizon
+        if horizon is None:
+            return 1 / (1 - contraction)
+        if contraction < 1:
+            return min(1 / (1 - contraction), Fraction(horizon))
+        # Rows of mass 1 + e grow by at most 2^(2e) a step.
+        return Fraction(horizon << ceil(2 * horizon * (contraction - 1)))
+
     def _best_sums(self, sign: int, options: Sequence[Sequence[int]]) -> list[Fraction]:
         """Steps of value iteration from above, rounded up. Each is a bound, so they may stop at any time."""
-        dynamics, contraction = self.dynamics, self.dynamics.contraction
+        dynamics = self.dynamics
         scale = ceil(_GRID / self.reward_unit)
         best = max([0, *[sign * dynamics.rewards[a][s] for s, own in enumerate(options) for a in own]])
-        if contraction < 1:
-            steps = min(1 / (1 - contraction), Fraction(self.horizon or 10**30))
-        else:  # rows of mass 1 + e grow by at most 2^(2e) a step
-            steps = Fraction(self.horizon or 0) * 2 ** ceil(2 * (self.horizon or 0) * (contraction - 1))
-        top = ceil(steps * Fraction(best * scale, dynamics.reward_scale))
+        top = ceil(self._most_steps() * Fraction(best * scale, dynamics.reward_scale))
         values = [top if own else 0 for own in options]
         size = sum(len(dynamics.flow[a][s]) + 3 for s, own in enumerate(options) for a in own)
         factor, growth = scale * dynamics.growth // dynamics.reward_scale, dynamics.growth
+
+        def backup(s: int, a: int) -> int:
+            later = sum([weight * values[t] for t, weight in dynamics.flow[a][s]])
+            total = sign * dynamics.rewards[a][s] * factor + dynamics.gain * later
+            return -(-total // growth)
+
+        stopping = [] if self.horizon is None else [0]  # with a horizon, the steps may run out at any time
         with suppress(LimitError):
             for _ in range(min(_MOST_SWEEPS, _MOST_PRODUCTS // (size + 1))):
                 clock.checkpoint()
                 for s, own in enumerate(options):
-                    backups = []
-                    for a in own:
-                        later = sum([weight * values[t] for t, weight in dynamics.flow[a][s]])
-                        backups.append(-(-(sign * dynamics.rewards[a][s] * factor + dynamics.gain * later) // growth))
-                    # With a horizon the run may stop at any step.
-                    values[s] = min(values[s], max([*backups, *[0] * (self.horizon is not None)], default=0))
+                    backups = [backup(s, a) for a in own] + stopping
+                    values[s] = min(values[s], max(backups, default=0))
         return [Fraction(value, scale) for value in values]
 
     def _best_totals(self, sign: int, options: Sequence[Sequence[int]]) -> list[Fraction]:

@@ -6,6 +6,7 @@ The likeliest beliefs are followed, exactly. Each of the others is worth no less
 best, that an agent could do which saw the state. If none is left over, the value is exact.
 """
 
+import random
 from collections import deque
 from collections.abc import Hashable
 from contextlib import suppress
@@ -17,13 +18,14 @@ from exactpomdp import clock
 from exactpomdp.errors import LimitError
 from exactpomdp.model import loops
 from exactpomdp.model.belief import Belief
-from exactpomdp.policy.trackers import Tracker
+from exactpomdp.policy.trackers import Tracker, two_answers
 from exactpomdp.rational import INFINITY, ZERO, Bounds, Row, integers, is_infinite
 from exactpomdp.solvers.evaluation import chain
 from exactpomdp.solvers.evaluation.chain import Equation
 from exactpomdp.solvers.evaluation.stakes import Stakes
 
 _FEW = 3000  # so many beliefs are followed however unlikely they are
+_REPEATS = 60  # questions that are asked again
 _MOST_BYTES = 200_000_000
 _NEGLIGIBLE = 1e-15  # of the weight
 _FADING = 0.999  # without a discount, weight fades by this much a step, only to steer
@@ -72,7 +74,9 @@ class Tree:
         for a, chance in choice:
             stakes.model.require_offered(a, stakes.live.intersection(belief.states))
             reward += chance * dynamics.expected_reward(belief, a)
-            for o, after in dynamics.branches(belief, a).items() if steps != 1 and dynamics.discount else ():
+            if steps == 1 or dynamics.discount == 0:
+                continue
+            for o, after in dynamics.branches(belief, a).items():
                 if stakes.live.isdisjoint(after.states):
                     can_end = True
                     continue
@@ -94,6 +98,20 @@ class Tree:
                 self._push(least)
                 least /= 4
             self._widen(_FEW if self._stakes.horizon is None else inf)
+
+    def ask_again(self) -> None:
+        """Refuse a policy that is caught drawing at random or keeping state: it has no one answer to a question.
+
+        The first place is asked about again, and then others in a shuffled order for as long as the time limit allows.
+        """
+        asked = list(self.choices)
+        again = asked[:1] + random.Random(0).choices(asked, k=_REPEATS if asked else 0)
+        for i in again:
+            memory, belief, _ = self.places[i]
+            if self._tracker.choose(memory, belief) != self.choices[i]:
+                raise two_answers()
+            if clock.remaining() == 0:
+                return
 
     def _widen(self, most: float) -> None:
         """Breadth first, since only a tree with nothing left over has an exact value."""
