@@ -89,7 +89,7 @@ def evaluate(
 
 def _evaluation(stakes: Stakes, noun: str, found: Worth, optimum: Bounds) -> Evaluation:
     bounds = Bounds(found.bounds.lower, min(found.bounds.upper, optimum.upper))
-    estimate = found.estimate and found.estimate.within(bounds)
+    estimate = found.estimate if found.estimate and found.estimate.agrees_with(bounds) else None
     return Evaluation(stakes.model, stakes.horizon, noun, *bounds, optimum, estimate, found.folded)
 
 

@@ -193,7 +193,9 @@ def _from_file(model: POMDP, path: str | os.PathLike[str], reading: Reading) -> 
                 source,
             )
         return _read(model, graph, reading)
-    if text.lstrip().startswith("{") and not zmdp.is_policy(text):
+    first = text.lstrip()[0]
+    is_json_object = first == "{" or (first != "[" and Path(path).suffix.lower() == ".json")
+    if is_json_object and not zmdp.is_policy(text):
         data = parse_json(text, source)
         with located(source):
             if controller.is_controller(data):
@@ -201,9 +203,9 @@ def _from_file(model: POMDP, path: str | os.PathLike[str], reading: Reading) -> 
                 return _from_document(model, data)
             if stored.is_saved_solution(data):
                 return _read(model, stored.decode_solution(data, source), reading)
-            if data.get("format") == saved_bounds.FORMAT:
+            if isinstance(data, dict) and data.get("format") == saved_bounds.FORMAT:
                 raise InputError("this file holds proved bounds: their policy is in the .pg file beside it")
-            if "vectors" not in data:
+            if not isinstance(data, dict) or "vectors" not in data:
                 raise InputError('expected a controller with "nodes", a "table", "vectors" or a saved solution')
     return _from_vectors(model, path, reading)
 

@@ -35,7 +35,7 @@ def refuse_repeated_keys(text: str) -> None:
 
 
 def decode_controller(data: dict[str, Any], model: POMDP) -> Controller:
-    if data.get("version", VERSION) != VERSION:
+    if str(data.get("version", VERSION)).removesuffix(".0") != str(VERSION):
         raise InputError(f"version {clip(data['version'])} is unknown: this release reads controllers of version 1")
     kind = "table" if "table" in data else "nodes"
     if unknown := sorted(data.keys() - _FIELDS[kind] - {"format", "version"}, key=str):

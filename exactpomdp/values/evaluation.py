@@ -23,12 +23,9 @@ class Estimate(NamedTuple):
     confidence: float
     runs: int
 
-    def within(self, proved: Bounds) -> "Estimate | None":
-        """Cut down to what is proved. If the two have nothing in common, the runs have missed something."""
-        lower, upper = max(self.lower, proved.lower), min(self.upper, proved.upper)
-        if lower > upper:
-            return None
-        return self._replace(mean=min(max(self.mean, lower), upper), lower=lower, upper=upper)
+    def agrees_with(self, proved: Bounds) -> bool:
+        """If the two have nothing in common, the runs have missed something."""
+        return self.lower <= proved.upper and proved.lower <= self.upper
 
 
 class Folded(NamedTuple):
@@ -115,7 +112,7 @@ class Evaluation:
         ]
         if self.estimate is not None:
             mean, lower, upper, confidence, runs = self.estimate
-            margin = approximate(max(upper - mean, mean - lower), 2, "ROUND_UP")
+            margin = approximate((upper - lower) / 2, 2, "ROUND_UP")
             shown = approximate(as_spoken(self.model, mean), digits_to_tell_apart(lower, upper) - 2)
             facts.append(
                 (f"{word}, estimated", f"{shown} +- {margin} ({confidence:.0%} confidence, {runs:,} runs; not proved)")

@@ -59,7 +59,6 @@ def findings(stakes: Stakes, policy: AnyPolicy, seed: int) -> Iterator[Worth]:
         simulation = Simulation(stakes, policy, seed)
         with clock.time_limit(_share(_SIMULATING)):
             estimate = simulation.estimate()
-        estimate = estimate and estimate.within(bounds)
         yield Worth(bounds, estimate)
         with suppress(NotOfferedError):  # the graph may meet a state that the policy would not
             if graph := fold(simulation, tree):
