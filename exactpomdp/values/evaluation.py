@@ -23,6 +23,10 @@ class Estimate(NamedTuple):
     confidence: float
     runs: int
 
+    def agrees_with(self, proved: Bounds) -> bool:
+        """If the two have nothing in common, the runs have missed something."""
+        return self.lower <= proved.upper and proved.lower <= self.upper
+
 
 class Folded(NamedTuple):
     """A plan graph that acts much as the policy does, and proved bounds on the graph's own value."""
