@@ -51,8 +51,8 @@ def likely_causes(
         with suppress(LimitError), clock.time_limit(options.cause_time):
             for cause in _other_problems(comparison, twins, algorithm, horizon, options):
                 causes.append(cause)
-    if not causes and (cause := _imprecision(comparison, horizon)):
-        return (cause,)  # though such an error is often a constant too
+    if not causes and (imprecision := _imprecision(comparison, horizon)):
+        return (imprecision,)  # though such an error is often a constant too
     # Another horizon can also amount to a constant, and then says more.
     return (*causes, *_offset(comparison, horizon))
 
