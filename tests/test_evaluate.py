@@ -315,23 +315,30 @@ def test_bad_policies_are_named(policy, cause):
 
 
 class Patient:
-    """It listens a thousand times."""
+    """It listens twenty times."""
 
     def __init__(self):
         self.calls = 0
 
-    def act(self, belief, patience=1000):
+    def act(self, belief, patience=20):
         self.calls += 1
         return "open-left" if self.calls > patience else "listen"
 
     __call__ = act
 
 
+def test_a_constant_that_calls_something_is_followed_like_any_function():
+    assert bounds_of(TIGER, lambda belief: np.ones(3) / 3, 1) == (F(-91, 3), F(-91, 3))
+
+
 def test_a_function_that_keeps_state_gets_no_value():
-    calls = itertools.count()
-    blind = lambda belief: int(next(calls) > 1000), lambda *given: int(next(calls) > 1000)
+    def counting(wrap):
+        calls = itertools.count()
+        return wrap(lambda: int(next(calls) > 20))
+
+    blind = counting(lambda act: lambda belief: act()), counting(lambda act: lambda *given: act())
     for function in *blind, Patient(), Patient().act, partial(Patient.act, Patient()):
-        with pytest.raises(ep.InputError, match="may keep state"):
+        with pytest.raises(ep.InputError, match="two answers"):
             bounds_of(TIGER, function)
 
     steps = itertools.count()

@@ -55,17 +55,10 @@ class Function(Tracker):
         self._function = function
 
     def constant_choice(self) -> Row | None:
-        """Its one answer, if its code never reads its argument. It is then a controller, which has an exact value."""
-        if not inspecting.ignores_argument(self._function):
+        """Its one answer, if its code shows that it can have no other. It is then a controller of one node."""
+        if not inspecting.ignores_argument(self._function) or inspecting.may_keep_state(self._function):
             return None
-        choice = self.ask((), lambda: "at the start")
-        if inspecting.may_keep_state(self._function):
-            # No number of equal answers would show that the next is the same.
-            raise InputError(
-                "the function never reads its argument, but it calls or changes something, so it may keep state. "
-                f'If its answer is always the same, give {{"*": answer}} instead. {_ONE_ANSWER}'
-            )
-        return choice
+        return self.ask((), lambda: "at the start")
 
     def ask(self, argument: Any, where: Callable[[], str]) -> Row:
         answer = self._function(argument)
