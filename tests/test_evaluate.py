@@ -462,6 +462,24 @@ def test_an_action_that_is_not_offered_is_refused():
             bounds_of(model, policy)
 
 
+def test_a_graph_must_keep_to_the_offers_even_once_the_goal_is_out_of_reach():
+    model = ep.POMDP(
+        states=["start", "lost", "goal"],
+        actions=["try", "sulk"],
+        observations=["start", "lost", "goal"],
+        transition={"try": {"start": [0, "1/2", "1/2"]}, "sulk": "identity"},
+        observation="identity",
+        reward=0,
+        discount=1,
+        start="start",
+        offered={"lost": ["sulk"]},
+        final=["goal"],
+    ).with_goal("goal")
+    assert bounds_of(model, {None: "try", "*": "sulk"}) == (F(1, 2), F(1, 2))
+    with pytest.raises(ep.InputError, match="try is not offered in state lost"):
+        bounds_of(model, "try")
+
+
 def test_the_command(cli, tmp_path):
     stored = ROOT / "tests" / "stored" / "controller-v1.json"
     assert cli("evaluate", "tiger", stored, "--horizon", 2, "--json").json["value"] == "-27/8"

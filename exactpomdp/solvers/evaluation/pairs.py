@@ -60,7 +60,7 @@ class _Pairs:
 
     def _equation(self, n: int, s: int, is_last: bool) -> Equation:
         """A pair that is first met on the last step needs no successors."""
-        dynamics, live, numbers = self._stakes.dynamics, self._stakes.live, self.numbers
+        dynamics, in_play, numbers = self._stakes.dynamics, self._stakes.in_play, self.numbers
         options, scale = self._whole(n)
         reward, weights, can_end = 0, dict[int, int](), False
         for a, chance, links in options:
@@ -69,7 +69,7 @@ class _Pairs:
             if is_last or dynamics.gain == 0:
                 continue
             for o, t, weight in dynamics.outcomes[a][s]:
-                if t not in live:
+                if t not in in_play:
                     can_end = True
                     continue
                 if o not in links:
@@ -108,7 +108,7 @@ def by_first_node(stakes: Stakes, controller: Controller) -> dict[str, list[tupl
     for label, part in stakes.parts.items():
         given = controller.first_nodes(label)
         starts[label] = [((n, ONE),) for n in range(len(controller))] if given is None else [given]
-        rows[label] = [(s, p) for s, p in part.items() if s in stakes.live and stakes.horizon != 0]
+        rows[label] = [(s, p) for s, p in part.items() if s in stakes.in_play and stakes.horizon != 0]
     first = [(n, s) for label, own in starts.items() for start in own for n, _ in start for s, _ in rows[label]]
     pairs = _Pairs(stakes, controller, first)
     values = _values(stakes, pairs.equations) if first else []

@@ -46,6 +46,13 @@ class Stakes:
         return self.is_total and self.model.live.must_arrive
 
     @cached_property
+    def in_play(self) -> frozenset[int]:
+        """The states in which a controller's action matters: it earns something, or it may not be offered."""
+        if self.model.offered is None:
+            return self.live
+        return self.live.union(set(range(len(self.model.states))) - self.model.final_indices)
+
+    @cached_property
     def parts(self) -> dict[str, Belief]:
         return self.model.parts(self.model.sparse_belief())
 
