@@ -2,12 +2,14 @@
 
 import os
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import replace
 from numbers import Integral, Real
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from exactpomdp.errors import FormatError, InputError
+from exactpomdp import clock
+from exactpomdp.errors import FormatError, InputError, LimitError
 from exactpomdp.files import located, parse_json, read_text
 from exactpomdp.formats import controller, pg, saved_bounds, stored, zmdp
 from exactpomdp.model.names import listing
@@ -16,17 +18,20 @@ from exactpomdp.model.pomdp import POMDP
 from exactpomdp.policy.controller import Controller
 from exactpomdp.policy.graph import GraphPolicy, PlanGraph
 from exactpomdp.policy.inspecting import argument_name
+from exactpomdp.policy.plan import reachable
 from exactpomdp.policy.running import FirstSight, is_running
 from exactpomdp.policy.trackers import BeliefFunction, HistoryFunction, Running
 from exactpomdp.policy.tree import PolicyTree
 from exactpomdp.rational import ONE, as_array, clip, is_sequence
 from exactpomdp.solvers.evaluation.worth import AnyPolicy
+from exactpomdp.solving import solve
 from exactpomdp.values.proved_bounds import ProvedBounds
 from exactpomdp.values.solutions import FiniteSolution, InfiniteSolution
 from exactpomdp.verification.outputs.vectors import Vectors
 from exactpomdp.verification.reading import read_output
 
 TAKES = ("belief", "history")
+_FEW_VECTORS = 16
 _TABLE = "a table by observation"
 
 
@@ -182,11 +187,31 @@ def _from_result(model: POMDP, result: ProvedBounds | FiniteSolution | InfiniteS
     return Given(tracker, "the solution's own policy")
 
 
+def _may_be_a_stage(graph: PlanGraph, horizon: int) -> bool:
+    """Whether this may be pomdp-solve's last stage, whose links are into the stage before.
+
+    A stage that has grown has several nodes that nothing links to. One that has not is told by its size.
+    """
+    if len(graph) == 1:
+        return False
+    linked = {m for n, plan in enumerate(graph.nodes) for m in plan.successors if m != n}
+    first = min(set(range(len(graph))) - linked, default=0)
+    if len(reachable(graph.nodes, [first])) < len(graph):
+        return True
+    with suppress(LimitError), clock.time_limit(0), clock.grace():
+        solution = solve(graph.model, horizon, floats=False)
+        # Floats lose some vectors that are best only on slivers.
+        if solution.horizon == horizon and len(solution.stage) <= _FEW_VECTORS:
+            return len(graph) == len(solution.stage)
+        return len(graph) > _FEW_VECTORS // 2 or solution.sizes[-1:] == [len(graph)]
+    return True
+
+
 def _from_file(model: POMDP, path: str | os.PathLike[str], reading: Reading) -> Given:
     text, source = read_text(path), str(path)
     if Path(path).suffix.lower().startswith(".pg"):
         graph = pg.read_pg(path, model)
-        if reading.horizon is not None and len(graph) > 1 and not reading.is_controller:
+        if reading.horizon is not None and not reading.is_controller and _may_be_a_stage(graph, reading.horizon):
             raise FormatError(
                 "pomdp-solve's finite-horizon .pg files point into the previous epoch, and are no controllers. "
                 "If this one is a controller, say so with --controller (in Python, give read_pg(path, model))",

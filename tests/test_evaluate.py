@@ -480,6 +480,21 @@ def test_a_graph_must_keep_to_the_offers_even_once_the_goal_is_out_of_reach():
         bounds_of(model, "try")
 
 
+def test_a_pg_file_runs_for_a_horizon_only_if_it_cannot_be_a_stage(tmp_path):
+    path = tmp_path / "graph.pg"
+    path.write_text("0 0 2 1\n1 1 0 0\n2 2 0 0\n")  # listen, and open the other door
+    assert bounds_of(TIGER, path, 2) == (-1 - F(19, 20) * F(13, 2),) * 2
+
+    for seed in range(30):
+        model = random_model(random.Random(seed))
+        for horizon in range(1, 5):
+            solution = ep.solve(model, horizon)
+            ep.write_pg(solution, path)
+            if len(solution.vectors) > 1:
+                with pytest.raises(ep.InputError, match="no controller"):
+                    bounds_of(model, path, horizon)
+
+
 def test_the_command(cli, tmp_path):
     stored = ROOT / "tests" / "stored" / "controller-v1.json"
     assert cli("evaluate", "tiger", stored, "--horizon", 2, "--json").json["value"] == "-27/8"

@@ -149,7 +149,7 @@ def test_ctrl_c_carries_the_finished_stages(tiger):
         ({"horizon": 1, "jobs": 0}, "jobs"),
         ({"horizon": 1, "time_limit": -1}, "time limit"),
         ({"epsilon": 0}, "epsilon"),
-        ({}, "discount below 1"),
+        ({}, "repeat this loop for ever: listen in tiger-left"),
     ],
 )
 def test_bad_options(tiger, options, cause):

@@ -199,7 +199,7 @@ def test_pruning_with_a_tolerance_is_labelled_and_bounded(epsilon):
         lambda solution: teach.explain_tree(solution.tree(), TIGER),
         lambda solution: teach.explain_backup(TIGER, 2, rows=0),
         lambda solution: teach.plot(TIGER),
-        lambda solution: ep.simulate(TIGER, solution, steps=2, seed=1),
+        lambda solution: ep.simulate(TIGER, solution.model, steps=2, seed=1),
         lambda solution: ep.write_alpha(solution.vectors, "unused"),
         lambda solution: ep.value("tiger", horizon=2),
         lambda solution: ep.solve(TIGER, 2, progress=True),
