@@ -2,7 +2,7 @@
 
     x(i) = max(stop(i), max over the choices of i of (reward + sum over j of p_ij x(j)))
 
-Policy iteration solves each policy's system directly, since steps would crawl on a loop that is seldom left.
+Policy iteration solves each policy's linear system, since value iteration would crawl on a loop that is seldom left.
 """
 
 from collections.abc import Callable
@@ -26,6 +26,7 @@ STOP = -1  # in place of a choice
 _NOISE = 1e-13  # of a value
 _LEAK = 1e-11  # of the mass, on each step
 _MOST_POLICIES = 40
+_STEPS_AHEAD = 10
 _SMALL = 3000  # items
 _MOST_REFINEMENTS, _MOST_STEPS = 5, 200
 
@@ -163,18 +164,24 @@ class FloatMDP:
         picks[self.stop - x > np.maximum(top, current) + noise] = STOP
         return picks, np.maximum(x + top, self.stop)
 
+    def _look_ahead(self, picks: Ints, x: Floats) -> tuple[Ints, Floats]:
+        """A few steps carry a gain further than one, and cost less than another system."""
+        for _ in range(_STEPS_AHEAD):
+            checkpoint()
+            better, x = self._greedier(picks, x)
+            if np.array_equal(better, picks):
+                break
+            picks = better
+        return picks, x
+
     def solve(self, guess: Ints) -> "Solved":
         picks = self._ending(guess, np.full(len(guess), STOP))
-        ahead = None
+        ahead = None  # the values after the steps that chose the picks
         for _ in range(_MOST_POLICIES):
             chain = Chain(rows_of(self.moves, picks))
             x = chain.values(np.where(picks == STOP, self.stop, np.append(self.reward, 0)[picks]), ahead)
-            solved, better, ahead = Solved(x, picks, chain), picks, x
-            for _ in range(10):
-                checkpoint()
-                previous, (better, ahead) = better, self._greedier(better, ahead)
-                if np.array_equal(better, previous):
-                    break
+            solved = Solved(x, picks, chain)
+            better, ahead = self._look_ahead(picks, x)
             better = self._ending(better, picks)
             if np.array_equal(better, picks):
                 break

@@ -15,7 +15,7 @@ from exactpomdp.model import loops
 from exactpomdp.model.belief import Belief
 from exactpomdp.solvers.point_based.regions import partition
 from exactpomdp.solvers.undiscounted.anchors import best_anchors
-from exactpomdp.solvers.undiscounted.floats import STOP, Floats, Ints, Solved
+from exactpomdp.solvers.undiscounted.floats import STOP, Floats, Ints, Matrix, Solved
 from exactpomdp.solvers.undiscounted.tables import FAR, Tables
 
 _GROWTH = 0.06  # of the points, in one wave
@@ -43,12 +43,12 @@ class UpperSearch:
         self._only_gains, self._guided = only_gains, guided
         self.lows: Floats = np.empty(0)
         self.stakes: Floats = np.empty(0)
-        self._met: Floats = np.empty(0)  # the latest flows
+        self._latest_flows: Floats = np.empty(0)
         self._picks: Ints = np.empty(0, np.int64)
         self._guided_picks: Ints = np.empty(0, np.int64)
         self._random = np.random.default_rng(0)
         # By belief: the chance of the likeliest known way to it from a corner or a root.
-        self._rarity: Floats = np.empty(0)
+        self._chances: Floats = np.empty(0)
         self._homes = np.zeros(self.graph.live.dynamics.state_count, np.int64)
         supports = {self.graph.beliefs[j].states for j in roots}
         for region, states in enumerate(partition(self.graph.live.dynamics, supports)):
@@ -59,11 +59,11 @@ class UpperSearch:
         """Bring the tables and the notes on each belief up to the graph."""
         tables, first = self.tables, len(self.tables.owner)
         tables.update()
-        self._rarity = np.append(self._rarity, np.zeros(len(tables) - len(self._rarity)))
-        self._rarity[[*self.roots, *self.graph.corners.values()]] = 1
+        self._chances = np.append(self._chances, np.zeros(len(tables) - len(self._chances)))
+        self._chances[[*self.roots, *self.graph.corners.values()]] = 1
         new = first + np.flatnonzero(tables.key[first:] >= 0)
         moves = tables.moves[new].tocoo()
-        np.maximum.at(self._rarity, moves.col, self._rarity[tables.owner[new[moves.row]]] * moves.data)
+        np.maximum.at(self._chances, moves.col, self._chances[tables.owner[new[moves.row]]] * moves.data)
         self.lows = np.append(self.lows, self._guided(self.graph.beliefs[len(self.lows) :]))
 
     def solve(self) -> None:
@@ -78,7 +78,7 @@ class UpperSearch:
 
     def solve_guided(self) -> Solved:
         """The best real policy on the graph, which hands over to the guides."""
-        self.refresh_lows(np.concatenate([self.roots, _highest(self._met, _REFRESHED)]))
+        self.refresh_lows(np.concatenate([self.roots, _highest(self._latest_flows, _REFRESHED)]))
         guess = np.append(self._guided_picks, np.full(len(self.lows) - len(self._guided_picks), STOP))
         solved = self.tables.guided(self.lows).solve(guess)
         self._guided_picks = solved.picks
@@ -115,13 +115,9 @@ class UpperSearch:
         return gaps
 
     def _flows(self) -> Floats:
-        mdp, start = self.mdp, np.bincount(self.roots, minlength=len(self.highs)).astype(float)
-        reach = _SOFTNESS * self._gaps(self.highs, self.lows) + 1e-12 * np.abs(self.highs) + 1e-300
-        shares = np.maximum(reach[mdp.owner] + mdp.gains(self.highs), 0)
-        shares /= np.maximum(np.bincount(mdp.owner, shares, len(start)), 1e-300)[mdp.owner]
-        used = np.flatnonzero(shares)
-        mixing = sparse.csr_array((shares[used], (mdp.owner[used], np.arange(len(used)))), (len(start), len(used)))
-        onward = (mixing @ mdp.moves[used]).T.tocsr()
+        """The visits of the best policy, plus the first visits of one that also takes the choices next in line."""
+        start = np.bincount(self.roots, minlength=len(self.highs)).astype(float)
+        onward = self._soft_moves().T.tocsr()
         flows, waiting = np.abs(self.solved.chain.visits(start)), start
         for _ in range(_SOFT_STEPS):
             checkpoint()
@@ -129,10 +125,20 @@ class UpperSearch:
             flows += waiting
         return flows
 
+    def _soft_moves(self) -> Matrix:
+        """From belief to belief, if each choice has a share that falls to 0 as its loss nears the margin."""
+        mdp, count = self.mdp, len(self.highs)
+        margins = _SOFTNESS * self._gaps(self.highs, self.lows) + 1e-12 * np.abs(self.highs) + 1e-300
+        shares = np.maximum(margins[mdp.owner] + mdp.gains(self.highs), 0)
+        shares /= np.maximum(np.bincount(mdp.owner, shares, count), 1e-300)[mdp.owner]
+        used = np.flatnonzero(shares)
+        mixing = sparse.csr_array((shares[used], (mdp.owner[used], np.arange(len(used)))), (count, len(used)))
+        return mixing @ mdp.moves[used]
+
     def improve(self) -> bool:
         """One round. Returns whether anything was left to do."""
         tables, flows = self.tables, self._flows()
-        self._met = flows
+        self._latest_flows = flows
         count = int(_GROWTH * (len(self.graph.points) - len(self.graph.corners))) + 8
         open_flows = np.where(tables.is_point, 0, flows)
         self.refresh_lows(_highest(open_flows * self._gaps(self.highs, self.lows), 4 * count))
@@ -168,7 +174,7 @@ class UpperSearch:
         """`amounts` has the flow of each frontier belief. The first wave sets the stake that later ones must reach."""
         tables, threshold = self.tables, None
         for _ in range(_WAVES):
-            stakes = np.where(tables.is_point | (self._rarity < _RAREST), 0, amounts * self._gaps(highs, self.lows))
+            stakes = np.where(tables.is_point | (self._chances < _RAREST), 0, amounts * self._gaps(highs, self.lows))
             chosen = _highest(stakes - (threshold or 0), count)
             if len(chosen) == 0:
                 return
@@ -179,14 +185,21 @@ class UpperSearch:
             highs = np.append(highs, self._at_corners(first_belief))
 
             # Each new point passes its flow on by the action that now looks best.
-            new = first_choice + np.flatnonzero(tables.key[first_choice:] >= 0)
-            q = tables.reward[new] + tables.moves[new] @ highs
-            order = np.lexsort((-q, tables.owner[new]))
-            best = new[order[np.unique(tables.owner[new[order]], return_index=True)[1]]]
+            best = self._best_actions(first_choice, highs)
             amounts = np.append(amounts, np.zeros(len(tables) - first_belief))
             amounts += amounts[tables.owner[best]] @ tables.moves[best]
             self._picks = np.append(self._picks, np.full(len(tables) - len(self._picks), STOP))
             self._picks[tables.owner[best]] = best
+
+    def _best_actions(self, first_choice: int, highs: Floats) -> Ints:
+        """Of the choices from `first_choice` on, each belief's action with the highest Q-value."""
+        tables = self.tables
+        choices = first_choice + np.flatnonzero(tables.key[first_choice:] >= 0)
+        q_values = tables.reward[choices] + tables.moves[choices] @ highs
+        ranked = choices[np.lexsort((-q_values, tables.owner[choices]))]
+        _, firsts = np.unique(tables.owner[ranked], return_index=True)
+        best: Ints = ranked[firsts]
+        return best
 
     def _frontier(self) -> list[int]:
         """Its beliefs that can follow a root, nearest first."""
