@@ -82,6 +82,13 @@ def test_actions_are_checked_against_their_q_functions(tiger):
     assert "count from 1" in ep.verify(tiger, ONE_STEP, 1, actions=[2, 1, 3]).causes[0].message
 
 
+@pytest.mark.parametrize("judge", [ep.verify, ep.evaluate])
+@pytest.mark.parametrize("labels", [[1, 0, 2], ["open-left", "listen", "open-right"]])
+def test_pairs_in_the_wrong_order_are_named(tiger, judge, labels):
+    with pytest.raises(ep.InputError, match=r"give \(vector, action\) pairs"):
+        judge(tiger, list(zip(labels, ONE_STEP)), 1)
+
+
 def test_a_failure_gives_both_sides_and_the_missing_vector(tiger):
     report = ep.verify(tiger, [ONE_STEP[0], ONE_STEP[2]], 1, actions=[1, 2])
     (failure,) = report.failures

@@ -43,6 +43,9 @@ def read_output(model: POMDP, given: Any, horizon: int | None, actions: Any = No
     given = list(given) if isinstance(given, Iterator) else as_array(given)
     if is_sequence(given) and len(given) > 0 and all(map(_is_vector_and_action, given)):
         return _labelled(model, [vector for vector, _ in given], [action for _, action in given])
+    if is_sequence(given) and len(given) > 0 and all(map(_is_action_and_vector, given)):
+        # They are not turned round, since as a policy they could be a table of probabilities by observation.
+        raise InputError("each pair starts with its label: give (vector, action) pairs, or a dict")
     if _is_vectors_and_actions(given):
         return _labelled(model, *given)
     return _labelled(model, given, None)
@@ -98,6 +101,10 @@ def _starts_with_sequence(item: Any) -> bool:
 
 def _is_vector_and_action(item: Any) -> bool:
     return isinstance(item, tuple | list) and len(item) == 2 and is_sequence(item[0]) and not is_sequence(item[1])
+
+
+def _is_action_and_vector(item: Any) -> bool:
+    return isinstance(item, tuple | list) and _is_vector_and_action(item[::-1])
 
 
 def _is_vectors_and_actions(item: Any) -> bool:
