@@ -11,6 +11,7 @@ from exactpomdp.rational import ZERO, Bounds, approximate, clip
 from exactpomdp.render.document import text_table
 from exactpomdp.testing.at_start import options_at_start
 from exactpomdp.testing.suite import MID_SIZED, Case, cases
+from exactpomdp.testing.summary import Summary
 from exactpomdp.testing.twins.backups import compare_backup
 from exactpomdp.testing.twins.inputs import BackupInputs, backup_inputs
 from exactpomdp.testing.twins.reading import read_twin_options
@@ -69,29 +70,11 @@ class CaseResult:
 
 
 @dataclass(frozen=True, repr=False)
-class SuiteReport:
+class SuiteReport(Summary[CaseResult]):
     """It is true exactly if every case that was run passed. `algorithm` is the one that it was run as, if any."""
 
     results: tuple[CaseResult, ...]
     algorithm: str | None = None
-
-    @property
-    def verdict(self) -> Verdict:
-        verdicts = {result.verdict for result in self.results}
-        if "fail" in verdicts:
-            return "fail"
-        return "undecided" if "undecided" in verdicts else "pass"
-
-    @property
-    def passed(self) -> bool:
-        return self.verdict == "pass"
-
-    def __bool__(self) -> bool:
-        return self.passed
-
-    @property
-    def failures(self) -> tuple[CaseResult, ...]:
-        return tuple(result for result in self.results if result.verdict != "pass")
 
     @property
     def causes(self) -> tuple[str, ...]:

@@ -9,6 +9,7 @@ from exactpomdp.rational import approximate, brief, terminating, text
 from exactpomdp.render.document import text_table
 from exactpomdp.testing.statistical.case import Case
 from exactpomdp.testing.statistical.options import Options
+from exactpomdp.testing.summary import Summary
 from exactpomdp.verification.report import Verdict
 
 Subject: TypeAlias = Literal["planner", "estimator", "filter"]
@@ -99,32 +100,13 @@ class CaseResult:
 
 
 @dataclass(frozen=True, repr=False)
-class Report:
+class Report(Summary[CaseResult]):
     """It is true exactly if every case passed. There is a `weakness` if a trivial answer would pass them too."""
 
     subject: Subject
     options: Options
     results: tuple[CaseResult, ...]
     weakness: str | None = None
-
-    @property
-    def verdict(self) -> Verdict:
-        verdicts = {result.verdict for result in self.results}
-        if "fail" in verdicts:
-            return "fail"
-        return "undecided" if "undecided" in verdicts else "pass"
-
-    @property
-    def passed(self) -> bool:
-        return self.verdict == "pass"
-
-    def __bool__(self) -> bool:
-        return self.passed
-
-    @property
-    def failures(self) -> tuple[CaseResult, ...]:
-        """The cases that did not pass."""
-        return tuple(result for result in self.results if result.verdict != "pass")
 
     @property
     def assumptions(self) -> list[str]:
