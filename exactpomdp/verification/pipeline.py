@@ -132,9 +132,14 @@ def _run(model: POMDP, given: Any, horizon: int | None, options: Options) -> Rep
     return report
 
 
+def _is_policy_function(given: Any, output: Output, options: Options) -> bool:
+    """Whether it returns actions, and may be asked at beliefs that we choose."""
+    return callable(given) and options.beliefs is None and isinstance(output, Actions)
+
+
 def _asker(given: Any, output: Output, options: Options) -> Callable[[Reference], Output] | None:
     """For a policy that is a function: a way to ask it at the beliefs that test another problem."""
-    if not (callable(given) and options.beliefs is None and isinstance(output, Actions)):
+    if not _is_policy_function(given, output, options):
         return None
     as_actions = replace(options, returns="action")
     return lambda reference: answering.ask(reference.problem, given, probes.probes(reference), as_actions)
@@ -170,7 +175,7 @@ def _with_extras(
 ) -> Report:
     """The findings that leave the verdict as it is."""
     report = with_vacuity(report, reference, output, terms)
-    if callable(given) and options.beliefs is None and isinstance(output, Actions):
+    if _is_policy_function(given, output, options):
         report = with_whole_loss(report, reference, given)
     if options.greedy is not None and isinstance(output, Vectors):
         options.announce(budget.GREEDY.name)
