@@ -99,9 +99,12 @@ class Stakes:
         with suppress(LimitError):
             for _ in range(min(_MOST_SWEEPS, _MOST_PRODUCTS // (size + 1))):
                 clock.checkpoint()
+                before = values.copy()
                 for s, own in enumerate(options):
                     backups = [backup(s, a) for a in own] + stopping
                     values[s] = min(values[s], max(backups, default=0))
+                if values == before:
+                    break
         return [Fraction(value, scale) for value in values]
 
     def _best_totals(self, sign: int, options: Sequence[Sequence[int]]) -> list[Fraction]:
